@@ -8,7 +8,7 @@
 use super::{Kernel, splat_clamp, unroll};
 use crate::Clamp;
 use crate::parallel::{Disjoint, blocks};
-use crate::simd::{Isa, Lanes, Vectors};
+use crate::simd::{Isa, Lanes, Level, Vectors, prefetch};
 use crate::tensor::LINE;
 
 /// The numbers of outputs that a tile can hold. Planes are mostly 7·2ⁿ or 2ⁿ wide.
@@ -223,7 +223,7 @@ unsafe fn tiles<
                         &mut sums,
                         (strips[0], &leaders),
                         weights,
-                        (input, column_steps[0]),
+                        (input, [column_steps[0], row_steps[0]]),
                         (TAPS == 1).then_some(lanes),
                     );
                     if TAPS > 1 {
@@ -232,7 +232,7 @@ unsafe fn tiles<
                             &mut sums,
                             (strips[1], &leaders),
                             weights,
-                            (input, column_steps[0].wrapping_mul(STRIDE)),
+                            (input, [column_steps[0].wrapping_mul(STRIDE), row_steps[0]]),
                             None,
                         );
                     }
@@ -270,7 +270,7 @@ unsafe fn sweep<
     sums: &mut [V::Vector; NR],
     (strips, leaders): (&[Strip], &[u32; LINE]),
     weights: *const f32,
-    (input, step): (*const f32, usize),
+    (input, [step, row_step]): (*const f32, [usize; 2]),
     lanes: Option<Lanes<V>>,
 ) {
     for strip in strips {
@@ -290,6 +290,8 @@ unsafe fn sweep<
                         if let Some(lanes) = lanes { v.load_lanes(input, lanes) } else { v.load(input) }
                     };
                     let value = if MIXED { v.permute(value, &sources) } else { value };
+                    // No hardware prefetcher follows a tile down the rows.
+                    prefetch(input.wrapping_add(row_step).cast(), Level::L1);
                     input = input.wrapping_add(step);
                     for n in 0..NR {
                         let tap = column.wrapping_sub(n * STRIDE);

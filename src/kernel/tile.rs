@@ -21,7 +21,7 @@ use super::{Kernel, splat_clamp, unroll};
 use crate::Clamp;
 use crate::list::List;
 use crate::parallel::Disjoint;
-use crate::simd::{CAN_PREFETCH, Isa, Vectors, prefetch};
+use crate::simd::{CAN_PREFETCH, Isa, Level, Vectors, prefetch};
 use crate::tensor::LINE;
 
 const MAX_VECTORS: usize = 6;
@@ -247,7 +247,7 @@ impl Pace {
 
     #[inline(always)]
     fn prefetch(&mut self) {
-        prefetch(self.next);
+        prefetch(self.next, Level::L2);
         self.next = self.next.wrapping_add(self.step_bytes);
     }
 }

@@ -279,8 +279,8 @@ impl<'a> Search<'a> {
                     height * width,
                     width,
                     // Only without dilation does a tile reuse the input of the one above it.
-                    &[2, 4, 8, 16].map(|rows| width.saturating_mul(rows))
-                        [..if self.shape.dilation[0] > 1 { 1 } else { 4 }],
+                    &[2, 4, 8, 16, 64].map(|rows| width.saturating_mul(rows))
+                        [..if self.shape.dilation[0] > 1 { 1 } else { 5 }],
                 ),
             };
             let mcs = self.channel_blocks(kernel, self.shape.input_channels.div_ceil(lanes), false);

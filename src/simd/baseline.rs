@@ -4,18 +4,33 @@
 
 pub(crate) const CAN_PREFETCH: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
-/// Asks for a line to be brought into the L2 cache. Any address will do: a prefetch never faults.
+/// The cache that a prefetch fills.
+#[derive(Clone, Copy)]
+pub(crate) enum Level {
+    L1,
+    L2,
+}
+
+/// Asks for a line to be brought into a cache. Any address will do: a prefetch never faults.
 #[inline(always)]
-pub(crate) fn prefetch(_line: *const u8) {
+pub(crate) fn prefetch(_line: *const u8, _level: Level) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: SSE is part of x86-64, and the instruction reads nothing.
+    // SAFETY: SSE is part of x86-64, and the instructions read nothing.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_line.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match _level {
+            Level::L1 => _mm_prefetch::<_MM_HINT_T0>(_line.cast()),
+            Level::L2 => _mm_prefetch::<_MM_HINT_T1>(_line.cast()),
+        }
     }
     #[cfg(target_arch = "aarch64")]
-    // SAFETY: the instruction reads nothing.
+    // SAFETY: the instructions read nothing.
     unsafe {
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
+        use std::arch::asm;
+        match _level {
+            Level::L1 => asm!("prfm pldl1keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags)),
+            Level::L2 => asm!("prfm pldl2keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags)),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 mod baseline;
 mod vector;
 
-pub(crate) use baseline::{CAN_PREFETCH, prefetch, transpose_square};
+pub(crate) use baseline::{CAN_PREFETCH, Level, prefetch, transpose_square};
 pub(crate) use vector::{Constant, Lanes, Vectors};
 
 use crate::named::named_enum;
