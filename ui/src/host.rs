@@ -82,6 +82,20 @@ pub trait Storage {
 
     /// Forgets it.
     fn remove(&mut self, key: &str);
+
+    /// Moves a text that cannot be read to a key that is still free, and returns that key. Without
+    /// room for the copy, the text stays where it is.
+    fn set_aside(&mut self, key: &str) -> Result<String, String> {
+        let (mut aside, mut number) = (format!("{key}.unreadable"), 1);
+        while self.get(&aside).is_some() {
+            number += 1;
+            aside = format!("{key}.unreadable-{number}");
+        }
+        let text = self.get(key).unwrap_or_default();
+        self.set(&aside, &text)?;
+        self.remove(key);
+        Ok(aside)
+    }
 }
 
 impl Storage for BTreeMap<String, String> {

@@ -52,14 +52,16 @@ impl Keeper {
         }
         let faults = with_storage(&**files, |storage, faults| {
             if history.is_changed() {
-                history.merge(store::load(storage, "history", faults).unwrap_or_default());
-                store::save(storage, "history", &history.stored(), faults);
+                store::update(storage, "history", faults, |stored| {
+                    history.merge(stored.unwrap_or_default());
+                    history.stored()
+                });
             }
             if *setup != self.setup {
-                store::save(storage, "setup", setup, faults);
+                store::update(storage, "setup", faults, |_| setup.clone());
             }
             if dark != self.dark {
-                store::save(storage, "dark", &dark, faults);
+                store::update(storage, "dark", faults, |_| dark);
             }
         });
         if faults.is_empty() {

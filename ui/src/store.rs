@@ -17,37 +17,36 @@ fn key(name: &str) -> String {
     format!("convlab.{name}")
 }
 
-pub fn save(
-    storage: &mut dyn Storage,
-    name: &str,
-    value: &impl Serialize,
-    faults: &mut Vec<String>,
-) {
-    let saved = storage.set(&key(name), &json(&Stored { format: FORMAT, value }));
-    faults.extend(saved.err().map(|cause| format!("the {name} was not saved: {cause}")));
-}
-
 /// A value that cannot be read, perhaps from a newer version, is set aside.
 pub fn load<T: DeserializeOwned>(
     storage: &mut dyn Storage,
     name: &str,
     faults: &mut Vec<String>,
 ) -> Option<T> {
-    let key = key(name);
-    let text = storage.get(&key)?;
-    let cause = match read_versioned::<Stored<T>>(&text) {
+    let cause = match read_versioned::<Stored<T>>(&storage.get(&key(name))?) {
         Ok(stored) => return Some(stored.value),
         Err(cause) => cause,
     };
-    // A page may have no room for both copies.
-    storage.remove(&key);
-    let aside = format!("{key}.unreadable");
-    let fate = match storage.set(&aside, &text) {
-        Ok(()) => format!("It is kept as {aside}"),
-        Err(cause) => format!("It could not be kept: {cause}"),
+    let fate = match storage.set_aside(&key(name)) {
+        Ok(aside) => format!("It is kept as {aside}"),
+        Err(cause) => format!("No other is saved until it can be set aside: {cause}"),
     };
     faults.push(format!("the saved {name} cannot be read: {cause}. {fate}"));
     None
+}
+
+/// Saves what `change` makes of the stored value, but never over one that [`load`] had to leave.
+pub fn update<T: Serialize + DeserializeOwned>(
+    storage: &mut dyn Storage,
+    name: &str,
+    faults: &mut Vec<String>,
+    change: impl FnOnce(Option<T>) -> T,
+) {
+    let old = load(storage, name, faults);
+    if old.is_some() || storage.get(&key(name)).is_none() {
+        let saved = storage.set(&key(name), &json(&Stored { format: FORMAT, value: change(old) }));
+        faults.extend(saved.err().map(|cause| format!("the {name} was not saved: {cause}")));
+    }
 }
 
 pub fn json(value: &impl Serialize) -> String {

@@ -67,6 +67,36 @@ fn all_that_cannot_be_read_is_told_of_and_set_aside() {
 }
 
 #[test]
+fn what_there_is_no_room_to_set_aside_is_neither_removed_nor_overwritten() {
+    let newer = format!(r#"{{"format": 2, "value": "{}"}}"#, "x".repeat(100_000));
+    for key in ["convlab.history", "convlab.setup"] {
+        let mut storage = Memory::default();
+        storage.set(key, &newer).unwrap();
+        storage.quota.set(Some(150_000));
+        let mut rig = Rig::launch(Launch { storage: storage.clone(), ..Launch::default() });
+        rig.sees("No other is saved until it can be set aside: the storage is full.");
+        rig.choose("Threads", "1");
+        add_run(&mut rig, "new");
+        assert!(rig.saved().get(key).as_ref() == Some(&newer), "{key}");
+
+        storage.quota.set(None);
+        assert_eq!(kept(&mut rig), ["new"]);
+        assert!(storage.get(&format!("{key}.unreadable")).as_ref() == Some(&newer), "{key}");
+        assert_eq!(rig.another().command(), "convlab bench --threads 1 resnet50");
+    }
+}
+
+#[test]
+fn what_turns_unreadable_later_is_set_aside_beside_the_earlier_copy() {
+    let mut rig = holding(&[("convlab.setup", "first")]);
+    rig.saved().set("convlab.setup", "second").unwrap();
+    rig.choose("Threads", "1");
+    let storage = rig.saved();
+    assert_eq!(storage.get("convlab.setup.unreadable").unwrap(), "first");
+    assert_eq!(storage.get("convlab.setup.unreadable-2").unwrap(), "second");
+}
+
+#[test]
 fn an_idle_window_overwrites_nothing() {
     let mut idle = Rig::desktop();
     let mut busy = idle.another();
@@ -101,13 +131,13 @@ fn two_windows_keep_each_others_runs_names_and_deletions() {
 fn a_full_storage_is_told_of_once_and_tried_again() {
     let mut rig = Rig::static_page();
     let storage = rig.saved();
-    storage.is_full.set(true);
+    storage.quota.set(Some(0));
     add_run(&mut rig, "new");
     rig.sees("The history was not saved: the storage is full.");
     rig.click("Dismiss");
     rig.saved();
     assert!(!rig.has("was not saved"));
-    storage.is_full.set(false);
+    storage.quota.set(None);
     assert_eq!(kept(&mut rig), ["new"]);
 }
 

@@ -137,7 +137,8 @@ impl DroppedFile for Dropped {
 #[derive(Clone, Default)]
 pub struct Memory {
     pub texts: Rc<RefCell<BTreeMap<String, String>>>,
-    pub is_full: Rc<Cell<bool>>,
+    /// The most bytes that all texts may have together.
+    pub quota: Rc<Cell<Option<usize>>>,
 }
 
 impl Storage for Memory {
@@ -146,7 +147,9 @@ impl Storage for Memory {
     }
 
     fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
-        if self.is_full.get() {
+        let others: usize =
+            self.texts.borrow().iter().filter(|it| it.0 != key).map(|it| it.1.len()).sum();
+        if self.quota.get().is_some_and(|quota| others + text.len() > quota) {
             return Err("the storage is full".to_owned());
         }
         self.texts.borrow_mut().set(key, text)

@@ -46,20 +46,18 @@ impl Files for BrowserFiles {
     /// Reads and writes in one go, so that two tabs lose nothing.
     fn winners(&self, change: &mut dyn FnMut(&mut Store)) -> Result<Option<String>, String> {
         let mut storage = LocalStorage::open()?;
-        let saved = storage.get(WINNERS);
-        let (old, warning) = match saved.map(|text| (Store::from_json(&text), text)) {
+        let (old, warning) = match storage.get(WINNERS).map(|text| Store::from_json(&text)) {
             None => (Store::default(), None),
-            Some((Ok(store), _)) => (store, None),
-            Some((Err(newer @ Error::Unsupported(_)), _)) => return Err(newer.to_string()),
-            Some((Err(damage), text)) => {
-                let aside = format!("{WINNERS}.unreadable");
-                storage.set(&aside, &text)?;
+            Some(Ok(store)) => (store, None),
+            Some(Err(newer @ Error::Unsupported(_))) => return Err(newer.to_string()),
+            Some(Err(damage)) => {
+                let aside = storage.set_aside(WINNERS)?;
                 (Store::default(), Some(format!("{WINNERS}: {damage}, so it is kept as {aside}")))
             }
         };
         let mut store = old.clone();
         change(&mut store);
-        if store != old || warning.is_some() {
+        if store != old {
             storage.set(WINNERS, &store.to_json())?;
         }
         Ok(warning)
