@@ -17,7 +17,6 @@
 
 #![warn(missing_docs)]
 
-mod blas;
 mod comparison;
 pub mod convlib;
 mod device;
@@ -25,6 +24,7 @@ mod drift;
 mod engine;
 pub mod export;
 mod gap;
+mod host;
 mod job;
 mod machine;
 mod omitted;
@@ -35,14 +35,14 @@ pub mod text;
 mod tuning;
 mod workload;
 
-pub use blas::BlasLibrary;
 pub use comparison::{Comparison, Pair, Ratio};
 pub use convlab;
 pub use device::{Bandwidth, Device, InstructionSet, Peak, check_isa};
 pub use engine::Engine;
 pub use gap::{Cause, Factor, Gap, GapStep};
+pub use host::{BlasLibrary, Host, check_memory, most_threads};
 pub use job::Job;
-pub use machine::{CacheSource, Host, Machine, Target, check_memory};
+pub use machine::{CacheSource, Machine, Target};
 pub use omitted::Omitted;
 pub use profile::{HeavyHitter, PhaseCost};
 pub use protocol::{Connection, Event, Request};

@@ -1,12 +1,11 @@
 //! What a result ran on.
 
 use std::fmt;
-use std::time::Duration;
 
-use convlab::{Caches, Gemm, Isa, Kernel, MAX_THREADS, Options, measure};
+use convlab::{Caches, Isa, Kernel, Options, measure};
 use serde::{Deserialize, Serialize};
 
-use crate::{BlasLibrary, Job, blas, text};
+use crate::{Host, Job, most_threads, text};
 
 /// One of the two builds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,94 +60,6 @@ impl fmt::Display for CacheSource {
             Self::Assumed => "assumed",
         })
     }
-}
-
-/// What only an engine's launcher knows.
-#[derive(Clone, Debug)]
-pub struct Host {
-    /// The build.
-    pub target: Target,
-    /// The processor's name.
-    pub cpu: Option<String>,
-    /// The logical cores.
-    pub cores: usize,
-    /// The browser's name and version.
-    pub browser: Option<String>,
-    /// Why this is not the best engine that the build has.
-    pub fallback: Option<String>,
-    /// The bytes that a job may allocate now.
-    pub free_memory: fn() -> u64,
-    /// Lets time pass on the engine's thread.
-    pub sleep: fn(Duration),
-    /// Loads the library of an outside GEMM, or says what to do about it.
-    pub load_blas: fn(Gemm) -> convlab::Result<BlasLibrary>,
-}
-
-/// A module's 2 GiB, less room for stacks, messages and the allocator's gaps.
-const WASM_FREE_BYTES: u64 = (2048 - 128) << 20;
-
-impl Host {
-    /// The host of an engine in a worker.
-    pub fn browser(user_agent: &str, cores: usize, fallback: Option<String>) -> Self {
-        Self {
-            target: Target::Wasm,
-            cpu: None,
-            cores,
-            browser: Some(browser_name(user_agent)),
-            fallback,
-            free_memory: || WASM_FREE_BYTES,
-            // Only a module with threads can sleep.
-            sleep: if rayon::current_num_threads() > 1 { std::thread::sleep } else { spin },
-            load_blas: blas::unavailable,
-        }
-    }
-}
-
-impl Default for Host {
-    /// A native host whose only memory limit is the allocator.
-    fn default() -> Self {
-        Self {
-            target: Target::Native,
-            cpu: None,
-            cores: std::thread::available_parallelism().map_or(1, usize::from),
-            browser: None,
-            fallback: None,
-            free_memory: || u64::MAX,
-            sleep: std::thread::sleep,
-            load_blas: blas::unavailable,
-        }
-    }
-}
-
-/// Refuses work that would not fit, before any of it is allocated.
-pub fn check_memory(needed_bytes: u64, free_bytes: u64) -> convlab::Result<()> {
-    if needed_bytes <= free_bytes {
-        return Ok(());
-    }
-    let [needed, free] = [needed_bytes, free_bytes].map(text::bytes);
-    let reason = format!("too large for memory: it needs {needed}, and {free} is free");
-    Err(convlab::Error::Unsupported(reason))
-}
-
-fn spin(duration: Duration) {
-    let start = web_time::Instant::now();
-    while start.elapsed() < duration {}
-}
-
-fn browser_name(user_agent: &str) -> String {
-    // Browsers also name their ancestors, so the most particular product comes first.
-    const PRODUCTS: [(&str, &str); 5] = [
-        ("Firefox/", "Firefox"),
-        ("Edg/", "Edge"),
-        ("OPR/", "Opera"),
-        ("Chrome/", "Chromium"),
-        ("Version/", "Safari"),
-    ];
-    let named = PRODUCTS.iter().find_map(|(product, name)| {
-        let major = user_agent.split_once(product)?.1.split(['.', ' ']).next()?;
-        Some(format!("{name} {major}"))
-    });
-    named.unwrap_or_else(|| user_agent.to_owned())
 }
 
 /// The build, the processor and the limits that a job really ran under.
@@ -210,7 +121,7 @@ impl Machine {
         };
         let tile_isa =
             || Kernel::all().find(|it| Some(it.tile()) == options.tile).map(|it| it.isa());
-        let pool = rayon::current_num_threads().min(MAX_THREADS);
+        let pool = most_threads();
         Self {
             target: host.target,
             isa: options.isa.or_else(tile_isa).unwrap_or_else(Isa::best),
@@ -234,26 +145,5 @@ impl fmt::Display for Machine {
         }
         write!(f, ", {}, {}", self.isa, text::count(self.threads, "thread"))?;
         self.cpu.iter().try_for_each(|cpu| write!(f, ", {cpu}"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::browser_name;
-
-    #[test]
-    fn browsers_are_told_from_their_ancestors() {
-        for (user_agent, name) in [
-            (
-                "Mozilla/5.0 AppleWebKit/537.36 HeadlessChrome/156.0.0.0 Safari/537.36",
-                "Chromium 156",
-            ),
-            ("Mozilla/5.0 Chrome/150.0.0.0 Safari/537.36 Edg/151.0.0.0", "Edge 151"),
-            ("Mozilla/5.0 (X11; rv:147.0) Gecko/20100101 Firefox/147.0", "Firefox 147"),
-            ("Mozilla/5.0 AppleWebKit/605.1.15 Version/26.1 Safari/605.1.15", "Safari 26"),
-            ("Node.js", "Node.js"),
-        ] {
-            assert_eq!(browser_name(user_agent), name);
-        }
     }
 }

@@ -7,8 +7,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use convlab::{Caches, MAX_THREADS};
-use convlab_lab::{Event, Job, Machine, Request};
+use convlab::Caches;
+use convlab_lab::{Event, Job, Machine, Request, most_threads};
 
 use crate::browser::{self, Launch, Process};
 use crate::bundle::Bundle;
@@ -38,8 +38,7 @@ impl Relay {
         let api = Api::Page { requests: page_requests.into(), events: page_events };
         let server = Server::start(Bundle::find()?, 0, api)?;
         // The browser gets as many threads as the native engine, so that the two compare.
-        let threads = rayon::current_num_threads().min(MAX_THREADS);
-        let page = format!("{}&threads={threads}", server.address("job.html"));
+        let page = format!("{}&threads={}", server.address("job.html"), most_threads());
         let (process, timeout) = match launch {
             Launch::Headless { browser, timeout } => {
                 (Some(Process::start(&browser, &page)?), timeout)
