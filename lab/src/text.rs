@@ -60,7 +60,7 @@ pub fn excerpt(text: &str) -> String {
 }
 
 /// The refusal of a file for its size.
-pub(crate) fn too_large(limit_bytes: u64) -> convlab::Error {
+pub fn too_large(limit_bytes: u64) -> convlab::Error {
     convlab::Error::Invalid(format!("it is larger than the limit of {}", bytes(limit_bytes)))
 }
 

@@ -1,22 +1,18 @@
 //! The desktop app: a window, with a native engine and one in the user's browser.
 
+mod files;
 mod storage;
 
 use std::cell::Cell;
-use std::io::{self, Write};
-use std::path::Path;
 use std::task::Waker;
 use std::thread::{self, JoinHandle};
 
 use anyhow::{anyhow, bail};
-use convlab::tune::Store;
-use convlab_lab::{Target, Workload, text};
-use convlab_ui::{App, Connected, Files, Host, NamedFile, Storage, Task, in_background};
+use convlab_lab::Target;
+use convlab_ui::{App, Connected, Host};
 use eframe::NativeOptions;
-use eframe::egui::{DroppedFileHandle, ViewportBuilder};
-use rfd::AsyncFileDialog;
+use eframe::egui::ViewportBuilder;
 
-use crate::atomic;
 use crate::browser::Launch;
 use crate::bundle::Bundle;
 use crate::remote::Remote;
@@ -34,7 +30,7 @@ pub fn open() -> anyhow::Result<()> {
                 .and_then(|()| Remote::browser(Launch::UserBrowser, wake(waker)));
             remote.map(connected).map_err(|error| format!("{error:#}"))
         })),
-        files: Box::new(Disk),
+        files: Box::new(files::Disk),
         page: None,
     };
     let viewport = ViewportBuilder::default()
@@ -70,92 +66,4 @@ fn wake(waker: Waker) -> impl Fn() + Send + Sync {
 
 fn connected(remote: Remote) -> Connected {
     Connected { address: remote.address().map(str::to_owned), connection: Box::new(remote) }
-}
-
-struct Disk;
-
-impl Files for Disk {
-    fn read_dropped(&self, file: DroppedFileHandle) -> Task<Result<Vec<u8>, String>> {
-        let path = file.path().to_owned();
-        in_background(self, move || read(&path))
-    }
-
-    fn pick(&self) -> Task<Option<NamedFile>> {
-        Box::pin(async {
-            let file = AsyncFileDialog::new().pick_file().await?;
-            let path = file.path().to_owned();
-            Some((file.file_name(), in_background(&Disk, move || read(&path)).await))
-        })
-    }
-
-    fn save(&self, name: String, bytes: Vec<u8>) -> Task<io::Result<()>> {
-        Box::pin(async move {
-            match AsyncFileDialog::new().set_file_name(name).save_file().await {
-                Some(file) => {
-                    let path = file.path().to_owned();
-                    let write = move || atomic::replace(&path, |mut file| file.write_all(&bytes));
-                    let written =
-                        in_background(&Disk, move || write().map_err(|error| error.to_string()));
-                    written.await.map_err(io::Error::other)
-                }
-                None => Ok(()),
-            }
-        })
-    }
-
-    fn winners(&self, change: &mut dyn FnMut(&mut Store)) -> Result<Option<String>, String> {
-        let warning = Cell::new(None);
-        crate::winners::update(|it| warning.set(Some(it)), change)
-            .map_err(|it| format!("{it:#}"))?;
-        Ok(warning.take())
-    }
-
-    fn storage(&self, work: &mut dyn FnMut(&mut dyn Storage)) -> Result<Option<String>, String> {
-        let path = eframe::storage_dir(NAME).ok_or("there is no home folder")?.join("app.ron");
-        storage::update(&path, work).map_err(|error| format!("{}: {error}", path.display()))
-    }
-
-    fn spawn(&self, work: Box<dyn FnOnce() + Send>) {
-        thread::spawn(work);
-    }
-}
-
-/// The app takes a file whole, so the largest model is its limit for every kind.
-fn read(path: &Path) -> Result<Vec<u8>, String> {
-    let metadata = path.metadata().map_err(|error| error.to_string())?;
-    if !metadata.is_file() {
-        Err("it is not a plain file".to_owned())
-    } else if metadata.len() > Workload::MAX_MODEL_BYTES {
-        Err(format!("it is larger than the limit of {}", text::bytes(Workload::MAX_MODEL_BYTES)))
-    } else {
-        std::fs::read(path).map_err(|error| error.to_string())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn work_on_a_file_leaves_the_window_free() {
-        let (release, gate) = std::sync::mpsc::channel();
-        let mut task = in_background(&Disk, move || gate.recv().map_err(|it| it.to_string()));
-        let mut poll = || task.as_mut().poll(&mut std::task::Context::from_waker(Waker::noop()));
-        assert!(poll().is_pending());
-        release.send(7).unwrap();
-        assert_eq!(std::iter::repeat_with(poll).find(|it| it.is_ready()), Some(Ok(7).into()));
-    }
-
-    #[test]
-    fn a_file_is_read_whole_or_refused() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let read_len = |len: u64| {
-            file.as_file().set_len(len).unwrap();
-            read(file.path()).map(|bytes| bytes.len() as u64)
-        };
-        let long_log = Workload::MAX_BYTES as u64 + 2;
-        assert_eq!(read_len(long_log), Ok(long_log));
-        assert!(read_len(Workload::MAX_MODEL_BYTES + 1).unwrap_err().contains("2.00 GiB"));
-        assert_eq!(read(file.path().parent().unwrap()), Err("it is not a plain file".to_owned()));
-    }
 }
