@@ -1,5 +1,6 @@
 //! One request to one engine, with a progress bar and Ctrl-C.
 
+use std::task::Waker;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -59,8 +60,8 @@ pub fn describe(options: Options, launch: Option<Launch>) -> Result<Device> {
 fn ask(request: Request, launch: Option<Launch>, mut receive: impl FnMut(Event)) -> Result<()> {
     let signals = Catcher::start();
     let mut remote = match launch {
-        Some(launch) => Remote::browser(launch, || {})?,
-        None => Remote::native(|| {}),
+        Some(launch) => Remote::browser(launch, Waker::noop().clone())?,
+        None => Remote::native(Waker::noop().clone()),
     };
     if let Some(address) = remote.address() {
         say(format_args!("No browser was found. Open this address in one: {address}"));

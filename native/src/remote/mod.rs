@@ -3,6 +3,7 @@
 mod relay;
 
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::task::Waker;
 use std::time::Duration;
 
 use convlab_lab::{Connection, Event, Request};
@@ -21,20 +22,17 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Starts a native engine. `wake` is called after each event that is worth showing.
-    pub fn native(wake: impl Fn() + Send + Sync + 'static) -> Self {
-        let (emit, events) = inbox(wake);
+    /// Starts a native engine. `waker` is woken after each event that is worth showing.
+    pub fn native(waker: Waker) -> Self {
+        let (emit, events) = inbox(waker);
         let requests = engine_thread::spawn(emit.clone());
         Self { requests, events, emit: Box::new(emit), relay: None }
     }
 
     /// Starts an engine in a browser, without waiting for it to load. If the browser dies or goes
     /// silent, an [`Event::Failed`] says so.
-    pub fn browser(
-        launch: Launch,
-        wake: impl Fn() + Send + Sync + 'static,
-    ) -> anyhow::Result<Self> {
-        let (emit, events) = inbox(wake);
+    pub fn browser(launch: Launch, waker: Waker) -> anyhow::Result<Self> {
+        let (emit, events) = inbox(waker);
         let (requests, relay) = Relay::start(launch, emit.clone())?;
         Ok(Self { requests, events, emit: Box::new(emit), relay: Some(relay) })
     }
@@ -62,15 +60,12 @@ impl Connection for Remote {
     }
 }
 
-fn inbox(
-    wake: impl Fn() + Send + Sync + 'static,
-) -> (impl Fn(Event) + Clone + Send + 'static, Receiver<Event>) {
+fn inbox(waker: Waker) -> (impl Fn(Event) + Clone + Send + 'static, Receiver<Event>) {
     let (sender, events) = mpsc::channel();
-    let wake = std::sync::Arc::new(wake);
     let emit = move |event| {
         let is_news = event != Event::Working;
         if sender.send(event).is_ok() && is_news {
-            wake();
+            waker.wake_by_ref();
         }
     };
     (emit, events)

@@ -4,7 +4,6 @@ mod files;
 mod storage;
 
 use std::cell::Cell;
-use std::task::Waker;
 use std::thread::{self, JoinHandle};
 
 use anyhow::{anyhow, bail};
@@ -24,10 +23,10 @@ pub fn open() -> anyhow::Result<()> {
     let builder = Cell::new(None);
     let host = Host {
         own: Target::Native,
-        native: Some(Box::new(|waker| Ok(connected(Remote::native(wake(waker)))))),
+        native: Some(Box::new(|waker| Ok(connected(Remote::native(waker))))),
         browser: Some(Box::new(move |waker| {
-            let remote = have_bundle(&builder)
-                .and_then(|()| Remote::browser(Launch::UserBrowser, wake(waker)));
+            let remote =
+                have_bundle(&builder).and_then(|()| Remote::browser(Launch::UserBrowser, waker));
             remote.map(connected).map_err(|error| format!("{error:#}"))
         })),
         files: Box::new(files::Disk),
@@ -58,10 +57,6 @@ fn have_bundle(builder: &Cell<Option<JoinHandle<anyhow::Result<Bundle>>>>) -> an
     bail!(
         "its web bundle is being built, which takes some minutes, once. The terminal shows the progress. Try again when it has ended"
     )
-}
-
-fn wake(waker: Waker) -> impl Fn() + Send + Sync {
-    move || waker.wake_by_ref()
 }
 
 fn connected(remote: Remote) -> Connected {
