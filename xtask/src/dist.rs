@@ -18,7 +18,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn all(sh: &Shell) -> Result<()> {
     web(sh)?;
-    crate::build(sh)?;
+    crate::build_release(sh, "convlab-native")?;
     archive(sh)
 }
 

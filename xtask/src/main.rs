@@ -81,7 +81,11 @@ fn in_target(sh: &Shell, path: &str) -> PathBuf {
 
 fn build(sh: &Shell) -> Result<()> {
     bundle::build(sh)?;
-    Ok(cmd!(sh, "cargo build --release --package convlab-native").run()?)
+    build_release(sh, "convlab-native")
+}
+
+fn build_release(sh: &Shell, package: &str) -> Result<()> {
+    Ok(cmd!(sh, "cargo build --release --package {package}").run()?)
 }
 
 fn run(sh: &Shell, args: &[&str]) -> Result<ExitCode> {
@@ -104,7 +108,7 @@ fn peers(sh: &Shell, args: &[&str]) -> Result<ExitCode> {
         bundle::build_engines(sh)?;
         dist::package(sh)?;
     }
-    cmd!(sh, "cargo build --release --package convlab-peers").run()?;
+    build_release(sh, "convlab-peers")?;
     hand_over(Command::new(in_target(sh, "release/convlab-peers")).args(args))
 }
 
@@ -113,7 +117,7 @@ fn paths(sh: &Shell, args: &[&str]) -> Result<ExitCode> {
     tools::node_modules(sh)?;
     build(sh)?;
     dist::package(sh)?;
-    cmd!(sh, "cargo build --release --package convlab-peers").run()?;
+    build_release(sh, "convlab-peers")?;
     let script = sh.current_dir().join("benches/paths/main.js");
     hand_over(Command::new("node").arg(script).args(args).env("CHROMIUM", tools::chromium(sh)?))
 }
