@@ -97,6 +97,15 @@ impl<'a> Comparison<'a> {
         Ratio::of(self.totals())
     }
 
+    /// Its [`warnings`](Self::warnings), then each report's own behind its label.
+    pub fn all_warnings(&self, labels: &[impl fmt::Display]) -> Vec<String> {
+        let mut warnings = self.warnings();
+        for (label, report) in labels.iter().zip(self.reports) {
+            warnings.extend(report.warnings().iter().map(|warning| format!("{label}: {warning}")));
+        }
+        warnings
+    }
+
     /// Why the two are not like for like, a sentence each.
     pub fn warnings(&self) -> Vec<String> {
         let [first, second] = self.reports;

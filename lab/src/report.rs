@@ -132,6 +132,11 @@ impl Measurement {
     pub fn failed(&self) -> bool {
         self.error.is_some_and(|error| error > ERROR_LIMIT)
     }
+
+    /// The largest error, if any of the layers was verified.
+    pub fn worst_error<'a>(layers: impl IntoIterator<Item = &'a Self>) -> Option<f64> {
+        layers.into_iter().filter_map(|layer| layer.error).reduce(f64::max)
+    }
 }
 
 /// The time of several layers, each as often as it occurs.

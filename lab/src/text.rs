@@ -31,6 +31,11 @@ fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
     format!("{} {}", number(value), units[unit])
 }
 
+/// A measurement's [`error`](crate::Measurement::error): "2.0e-7".
+pub fn error(error: f64) -> String {
+    if error == f64::MAX { "not finite".to_owned() } else { format!("{error:.1e}") }
+}
+
 /// "1 layer", "2 layers".
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

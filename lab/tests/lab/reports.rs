@@ -1,4 +1,4 @@
-use convlab_lab::{Comparison, Ratio, Report, Skipped, Total, Workload, export};
+use convlab_lab::{Comparison, Measurement, Ratio, Report, Skipped, Total, Workload, export, text};
 
 /// Made-up figures in the fields that every report of format 1 has.
 const SAVED: &[u8] = include_bytes!("format-1.json");
@@ -44,6 +44,31 @@ fn an_error_above_the_limit_is_a_failure() {
     report.layers[0].error = Some(1.1e-5);
     assert_eq!(Vec::from_iter(report.layers.iter().map(|layer| layer.failed())), [true, false]);
     assert_eq!(report.warnings(), ["1 layer failed verification: error above 1e-5"]);
+}
+
+#[test]
+fn the_worst_error_is_that_of_the_verified_layers() {
+    let mut layers = report().layers;
+    for (errors, worst) in [
+        ([Some(1e-7), Some(3e-7)], Some("3.0e-7")),
+        ([Some(f64::MAX), None], Some("not finite")),
+        ([None, None], None),
+    ] {
+        [layers[0].error, layers[1].error] = errors;
+        assert_eq!(Measurement::worst_error(&layers).map(text::error).as_deref(), worst);
+    }
+}
+
+#[test]
+fn a_comparison_says_whose_each_warning_is() {
+    let (first, second) = (report(), Report { partial: true, in_sequence: true, ..report() });
+    assert_eq!(
+        Comparison::new(&first, &second).all_warnings(&["old", "new"]),
+        [
+            "only one report ran its layers in sequence",
+            "new: the run ended early, so the total is partial"
+        ]
+    );
 }
 
 #[test]

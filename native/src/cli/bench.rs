@@ -130,12 +130,7 @@ fn warnings(reports: &[Report]) -> Vec<String> {
         return reports.iter().flat_map(Report::warnings).collect();
     };
     let comparison = Comparison::new(first, second);
-    let mut warnings = Vec::new();
-    for (label, report) in table::labels(&comparison).into_iter().zip(reports) {
-        warnings.extend(report.warnings().iter().map(|warning| format!("{label}: {warning}")));
-    }
-    warnings.extend(comparison.warnings());
-    warnings
+    comparison.all_warnings(&table::labels(&comparison))
 }
 
 pub fn nothing_runs(skipped: &[Skipped]) -> anyhow::Error {

@@ -1,6 +1,6 @@
 //! Results as tables for a terminal.
 
-use convlab::{Geometry, Shape};
+use convlab::{ERROR_LIMIT, Geometry, Shape};
 use convlab_lab::{
     Comparison, Layer, Logged, Machine, Measurement, Pass, Report, Skipped, Workload, text,
 };
@@ -244,12 +244,10 @@ fn plan(layer: &Measurement, details: bool) -> String {
 
 /// The worst error of the layers.
 fn error<'a>(layers: impl IntoIterator<Item = &'a Measurement>) -> String {
-    let verified = layers.into_iter().filter_map(|layer| Some((layer.error?, layer.failed())));
-    match verified.max_by(|a, b| a.0.total_cmp(&b.0)) {
+    match Measurement::worst_error(layers) {
         None => "-".to_owned(),
-        Some((f64::MAX, _)) => "FAILED: not finite".to_owned(),
-        Some((error, true)) => format!("FAILED: {error:.1e}"),
-        Some((error, false)) => format!("{error:.1e}"),
+        Some(error) if error > ERROR_LIMIT => format!("FAILED: {}", text::error(error)),
+        Some(error) => text::error(error),
     }
 }
 

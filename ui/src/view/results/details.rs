@@ -41,7 +41,7 @@ pub fn show(ui: &mut Ui, sheet: &Sheet, selection: &mut Selection, editable: boo
             facts.extend(
                 side.percent_of_peak(result.gflops).map(|percent| format!("{percent:.0}% of peak")),
             );
-            facts.extend(result.error.map(|error| format!("error {}", sheet::error_text(error))));
+            facts.extend(result.error.map(|error| format!("error {}", text::error(error))));
             facts.push(format!(
                 "{} packed in {}",
                 text::bytes(result.packed_bytes),

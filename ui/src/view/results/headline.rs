@@ -1,9 +1,9 @@
 //! The few figures that sum the results up.
 
-use convlab_lab::text;
+use convlab_lab::{Measurement, text};
 use eframe::egui::{Color32, Label, RichText, Ui};
 
-use super::sheet::{self, Sheet, Side};
+use super::sheet::{Sheet, Side};
 use crate::theme::{self, Palette};
 use crate::{widgets, words};
 
@@ -119,7 +119,7 @@ fn ratio(sheet: &Sheet, [first, second]: [&str; 2]) -> Figure {
 fn verification(sheet: &Sheet) -> Figure {
     let title = "Verified".to_owned();
     let layers = sheet.sides.iter().flat_map(|side| &side.run.report.layers);
-    let Some(worst) = sheet::worst_error(layers.clone()) else {
+    let Some(worst) = Measurement::worst_error(layers.clone()) else {
         return missing(title, ["No layer was checked", ""]);
     };
     let passed = layers.clone().filter(|layer| layer.error.is_some() && !layer.failed()).count();
@@ -131,10 +131,7 @@ fn verification(sheet: &Sheet) -> Figure {
             all => format!("{passed} of {all}"),
         },
         is_alarming: layers.clone().any(|layer| layer.failed()),
-        notes: [
-            format!("Worst error {}", sheet::error_text(worst)),
-            "against an f64 reference".into(),
-        ],
+        notes: [format!("Worst error {}", text::error(worst)), "against an f64 reference".into()],
         ..Figure::default()
     }
 }

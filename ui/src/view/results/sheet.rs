@@ -66,17 +66,13 @@ impl Pairing {
             return Self { rows, totals: own_totals(), ratio: None, warnings: report.warnings() };
         };
         let comparison = Comparison::new(&first.report, &second.report);
-        let mut warnings = comparison.warnings();
-        for (run, label) in runs.iter().zip(labels) {
-            warnings.extend(run.report.warnings().iter().map(|it| format!("{label}: {it}")));
-        }
         let rows = comparison.pairs.iter().map(|pair| {
             let place = |side: usize| runs[side].report.layers.element_offset(pair.sides[side]?);
             ([0, 1].map(place), pair.ratio())
         });
         let ratio = comparison.ratio();
         let totals = if ratio.is_some() { comparison.totals().into() } else { own_totals() };
-        Self { rows: rows.collect(), totals, ratio, warnings }
+        Self { rows: rows.collect(), totals, ratio, warnings: comparison.all_warnings(labels) }
     }
 }
 
@@ -137,15 +133,6 @@ impl<'a> Side<'a> {
 /// "1.23 ms ± 0.4%".
 pub fn time_with_spread(seconds: f64, spread: f64) -> String {
     format!("{} ± {:.1}%", convlab_lab::text::seconds(seconds), 100.0 * spread)
-}
-
-/// The largest error, where any layer was verified.
-pub fn worst_error<'a>(layers: impl IntoIterator<Item = &'a Measurement>) -> Option<f64> {
-    layers.into_iter().filter_map(|layer| layer.error).reduce(f64::max)
-}
-
-pub fn error_text(error: f64) -> String {
-    if error == f64::MAX { "not finite".to_owned() } else { format!("{error:.1e}") }
 }
 
 /// A report from a file, or from a 64-bit build, may name a shape that cannot be made here.

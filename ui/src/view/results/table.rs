@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use convlab_lab::convlab::ERROR_LIMIT;
-use convlab_lab::text;
+use convlab_lab::{Measurement, text};
 use eframe::egui::style::ScrollAnimation;
 use eframe::egui::{Button, Label, Rect, RichText, Ui};
 
 use super::memo::memo;
-use super::sheet::{self, Sheet};
+use super::sheet::Sheet;
 use crate::selection::Selection;
 use crate::theme::Palette;
 use crate::view::input;
@@ -117,7 +117,7 @@ impl Column {
             Peak(side) => {
                 row.sides[side].and_then(|it| sheet.sides[side].percent_of_peak(it.gflops))
             }
-            Error => sheet::worst_error(row.sides.into_iter().flatten()),
+            Error => Measurement::worst_error(row.sides.into_iter().flatten()),
         })
     }
 
@@ -138,9 +138,9 @@ impl Column {
                 Rate(_) => text::number(value).into(),
                 Peak(_) => format!("{value:.0}%").into(),
                 Error if value > ERROR_LIMIT => {
-                    widgets::strong(sheet::error_text(value)).color(palette.error)
+                    widgets::strong(text::error(value)).color(palette.error)
                 }
-                Error => weak(sheet::error_text(value)),
+                Error => weak(text::error(value)),
                 Number | Name | Config => weak(value.to_string()),
             },
         }
