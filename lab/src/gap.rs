@@ -70,6 +70,11 @@ impl Factor {
         Ratio { value: self.factor, spread: self.spread }
     }
 
+    /// The total time with only the earlier causes.
+    pub fn seconds_before(&self) -> f64 {
+        self.seconds / self.factor
+    }
+
     fn is_a_loss(&self) -> bool {
         self.factor > 1.0 && !self.ratio().is_noise()
     }

@@ -98,6 +98,13 @@ impl Machine {
         text::list([&self.cpu, &Some(cores), &self.browser].into_iter().flatten())
     }
 
+    /// "L1 48.0 KiB, L2 1.00 MiB, L3 32.0 MiB (detected)".
+    pub fn cache_sizes(&self) -> String {
+        let Caches { l1, l2, l3 } = self.caches;
+        let [l1, l2, l3] = [l1, l2, l3].map(|cache| text::bytes(cache.size_bytes as u64));
+        format!("L1 {l1}, L2 {l2}, L3 {l3} ({})", self.caches_from)
+    }
+
     pub(crate) fn for_job(host: &Host, job: &Job) -> Self {
         let mut machine = Self::new(host, &job.options);
         machine.cpu = machine.cpu.or(job.cpu.clone());

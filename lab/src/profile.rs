@@ -59,7 +59,7 @@ impl Report {
         let hitter = |layer| {
             let mut phases = totals(std::slice::from_ref(layer));
             phases.retain(|cost| !cost.is_set_up());
-            let seconds = f64::from(layer.count) * layer.seconds;
+            let seconds = layer.network_seconds();
             HeavyHitter { layer, seconds, share: seconds / total, phases }
         };
         let mut hitters = Vec::from_iter(self.layers.iter().map(hitter));

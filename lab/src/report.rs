@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use convlab::tune::{Candidate, Key};
-use convlab::{Blocking, ERROR_LIMIT, Error, Isa, Result, Tile};
+use convlab::{Blocking, ERROR_LIMIT, Error, Isa, Result, Shape, Tile};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Logged, Machine, Omitted, Pass, PhaseCost, Skipped, text};
+use crate::{Event, Layer, Logged, Machine, Omitted, Pass, PhaseCost, Skipped, text};
 
 /// The version of every JSON format. Adding a field does not change it.
 pub const FORMAT: u32 = 1;
@@ -123,6 +123,16 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// Its shape. A report from a file, or from a 64-bit build, may name one that cannot be made here.
+    pub fn shape(&self) -> Option<Shape> {
+        Some(Layer::from_descriptor(&self.problem).ok()?.shape)
+    }
+
+    /// Its time, as often as it occurs.
+    pub fn network_seconds(&self) -> f64 {
+        f64::from(self.count) * self.seconds
+    }
+
     /// The median time in the log that the layer came from.
     pub fn logged_seconds(&self) -> Option<f64> {
         self.logged.as_ref()?.seconds
@@ -154,7 +164,7 @@ impl Total {
     /// The total of any layers.
     pub fn of<'a>(layers: impl Iterator<Item = &'a Measurement> + Clone) -> Self {
         let weighted = |value: fn(&Measurement) -> f64| -> f64 {
-            layers.clone().map(|it| f64::from(it.count) * it.seconds * value(it)).sum()
+            layers.clone().map(|it| it.network_seconds() * value(it)).sum()
         };
         let seconds = weighted(|_| 1.0);
         if seconds <= 0.0 {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use convlab::tune::{Candidate, Conclusions, Store};
 use convlab::{Error, Result};
 
-use crate::{Layer, Measurement, Omitted, Report, text};
+use crate::{Measurement, Omitted, Report, text};
 
 impl Measurement {
     /// Every config that was timed and not found wrong. Without a search, that is its own.
@@ -33,11 +33,8 @@ impl Report {
     pub fn keep_winners(&self, store: &mut Store) -> usize {
         let Some(key) = &self.tuning_key else { return 0 };
         let searched = self.layers.iter().filter(|it| !it.candidates.is_empty() && !it.failed());
-        let winners =
-            searched.filter_map(|it| Some((Layer::from_descriptor(&it.problem).ok()?, it)));
-        winners
-            .map(|(layer, it)| store.insert(&key.for_pass(it.pass), &layer.shape, &it.config))
-            .count()
+        let winners = searched.filter_map(|it| Some((it.shape()?, it)));
+        winners.map(|(shape, it)| store.insert(&key.for_pass(it.pass), &shape, &it.config)).count()
     }
 
     pub(crate) fn tuning_warnings(&self) -> Vec<String> {

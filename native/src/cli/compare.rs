@@ -109,7 +109,7 @@ fn gap_table(gap: &Gap) -> String {
     let heading =
         "The causes of the gap. Each row adds one of the browser's limits to the rows above.";
     let mut sheet = Sheet::new(vec![heading.to_owned()], &["cause", "change", ">time", ">factor"]);
-    let native = gap.factors.first().map(|first| text::seconds(first.seconds / first.factor));
+    let native = gap.factors.first().map(|first| text::seconds(first.seconds_before()));
     sheet.rows.extend(native.map(|time| vec!["native".to_owned(), String::new(), time]));
     for it in &gap.factors {
         let mut row = vec![it.cause.to_string(), it.change.clone(), text::seconds(it.seconds)];

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::options::{Browsing, Processor};
 use super::output::{Format, Output};
+use super::session;
 use super::sheet::Sheet;
-use super::{session, table};
 use crate::blas;
 use crate::browser::Browser;
 use crate::bundle::Bundle;
@@ -97,7 +97,7 @@ fn device_table(Device { machine, instruction_sets, peak, bandwidth }: &Device) 
     let mut heading = vec![
         machine.to_string(),
         format!("{}, and a clock that ticks at {tick}", text::count(machine.cores, "logical core")),
-        table::caches(machine),
+        machine.cache_sizes(),
     ];
     heading.extend(machine.fallback.clone());
     let mut sheet = Sheet::new(heading, &["instruction set", ">peak GFLOP/s", "tiles"]);

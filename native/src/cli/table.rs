@@ -1,9 +1,7 @@
 //! Results as tables for a terminal.
 
 use convlab::{ERROR_LIMIT, Geometry, Shape};
-use convlab_lab::{
-    Comparison, Layer, Logged, Machine, Measurement, Pass, Report, Skipped, Workload, text,
-};
+use convlab_lab::{Comparison, Layer, Logged, Measurement, Pass, Report, Skipped, Workload, text};
 
 use super::sheet::Sheet;
 
@@ -165,12 +163,6 @@ pub fn comparison(comparison: &Comparison, details: bool) -> String {
     sheet.render()
 }
 
-pub fn caches(machine: &Machine) -> String {
-    let levels = [machine.caches.l1, machine.caches.l2, machine.caches.l3];
-    let [l1, l2, l3] = levels.map(|cache| text::bytes(cache.size_bytes as u64));
-    format!("L1 {l1}, L2 {l2}, L3 {l3} ({})", machine.caches_from)
-}
-
 pub fn skipped_line(Skipped { source, reason }: &Skipped) -> String {
     format!("skipped {source}: {reason}")
 }
@@ -184,19 +176,15 @@ fn title(report: &Report) -> String {
 }
 
 fn setting(report: &Report) -> Vec<String> {
-    let mut lines = vec![report.machine.to_string(), caches(&report.machine)];
+    let mut lines = vec![report.machine.to_string(), report.machine.cache_sizes()];
     lines.extend(report.blas.clone());
     lines.extend(report.ignored.iter().map(|flag| format!("its default in place of {flag}")));
     lines
 }
 
 pub fn layer_cells(layer: &Measurement) -> Vec<String> {
-    let shape = Layer::from_descriptor(&layer.problem).map(|it| outline(&it.shape, layer.pass));
-    vec![
-        layer.name.clone(),
-        layer.count.to_string(),
-        shape.unwrap_or_else(|_| layer.problem.clone()),
-    ]
+    let shape = layer.shape().map_or(layer.problem.clone(), |shape| outline(&shape, layer.pass));
+    vec![layer.name.clone(), layer.count.to_string(), shape]
 }
 
 pub fn total_cells(

@@ -25,7 +25,7 @@ pub fn show(ui: &mut Ui, side: &Side, layer: &Measurement) {
             ("Output block", "mc × nc", floats(it.mc, it.nc), "L2", l2),
         ]);
     }
-    let whole = sheet::shape(layer).map(|shape| sheet::tensor_bytes(&shape));
+    let whole = layer.shape().map(|shape| sheet::tensor_bytes(&shape));
     blocks.extend(whole.map(|bytes| ("Whole layer", "all three tensors", bytes, "L3", l3)));
 
     let overflow = Palette::of(ui).weak;
@@ -42,10 +42,9 @@ pub fn show(ui: &mut Ui, side: &Side, layer: &Measurement) {
         }
     });
     plot::bars(ui, &Vec::from_iter(bars), Some(100.0), "% of the cache");
-    let [l1, l2, l3] = [l1, l2, l3].map(|cache| text::bytes(cache.size_bytes as u64));
     ui.label(widgets::caption(format!(
-        "L1 {l1}, L2 {l2}, L3 {l3} ({}). What passes the line does not fit. Blocks are sized as matrices, so an \
-         input block that is read in place, with overlapping windows, takes less.",
-        machine.caches_from
+        "{}. What passes the line does not fit. Blocks are sized as matrices, so an input block \
+         that is read in place, with overlapping windows, takes less.",
+        machine.cache_sizes()
     )));
 }

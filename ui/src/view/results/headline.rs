@@ -98,7 +98,7 @@ fn slowest(side: &Side) -> Figure {
     let Some(layer) = side.costliest() else {
         return missing(title, ["No layer measured", ""]);
     };
-    let seconds = f64::from(layer.count) * layer.seconds;
+    let seconds = layer.network_seconds();
     let name = words::counted_name(&layer.name, layer.count);
     let share = format!("{:.0}% of the total", 100.0 * seconds / side.total.seconds);
     Figure { title, value: text::seconds(seconds), notes: [name, share], ..Figure::default() }

@@ -26,7 +26,7 @@ pub fn show<'a>(
         (side.run.peak?.all_threads_gflops, side.run.bandwidth?.all_threads_gbps);
     let palette = Palette::of(ui);
     let place = |layer: &Measurement| {
-        let shape = sheet::shape(layer)?;
+        let shape = layer.shape()?;
         let point = [shape.flops() / sheet::tensor_bytes(&shape), layer.gflops].map(f64::log10);
         point.iter().all(|it| it.is_finite()).then_some(point)
     };

@@ -1,7 +1,7 @@
 //! One run or two as rows of layers, which the figures, the chart and the table all read.
 
 use convlab_lab::convlab::Shape;
-use convlab_lab::{Comparison, Layer, Measurement, Ratio, Total};
+use convlab_lab::{Comparison, Measurement, Ratio, Total};
 use eframe::egui::{Color32, Ui};
 
 use super::memo::memo;
@@ -120,8 +120,8 @@ impl<'a> Sheet<'a> {
 impl<'a> Side<'a> {
     /// The layer with the most time in the network.
     pub fn costliest(&self) -> Option<&'a Measurement> {
-        let time = |layer: &Measurement| f64::from(layer.count) * layer.seconds;
-        self.run.report.layers.iter().max_by(|one, other| time(one).total_cmp(&time(other)))
+        let layers = self.run.report.layers.iter();
+        layers.max_by(|one, other| one.network_seconds().total_cmp(&other.network_seconds()))
     }
 
     /// A rate as a percentage of the FMA peak on the run's threads.
@@ -133,11 +133,6 @@ impl<'a> Side<'a> {
 /// "1.23 ms ± 0.4%".
 pub fn time_with_spread(seconds: f64, spread: f64) -> String {
     format!("{} ± {:.1}%", convlab_lab::text::seconds(seconds), 100.0 * spread)
-}
-
-/// A report from a file, or from a 64-bit build, may name a shape that cannot be made here.
-pub fn shape(layer: &Measurement) -> Option<Shape> {
-    Some(Layer::from_descriptor(&layer.problem).ok()?.shape)
 }
 
 /// The input, the weights and the output together.

@@ -10,7 +10,6 @@ use crate::{theme, widgets, words};
 pub fn show(ui: &mut Ui, gap: &Gap) {
     let (Some(first), Some(last)) = (gap.factors.first(), gap.factors.last()) else { return };
     let palette = Palette::of(ui);
-    let before = |it: &Factor| it.seconds / it.factor;
     let total = |target, seconds: f64| Bar {
         name: words::build_name(target).to_owned(),
         parts: vec![(1e3 * seconds, palette.build(target))],
@@ -18,7 +17,7 @@ pub fn show(ui: &mut Ui, gap: &Gap) {
         ..Bar::default()
     };
     let step = |it: &Factor| {
-        let added = it.seconds - before(it);
+        let added = it.seconds - it.seconds_before();
         let (about, color) = match it.ratio().is_noise() {
             true => ("≈ ", palette.weak.gamma_multiply(0.4)),
             false if added < 0.0 => ("", theme::GAIN),
@@ -28,12 +27,12 @@ pub fn show(ui: &mut Ui, gap: &Gap) {
         Bar {
             name: words::capital(&it.cause.to_string()),
             note: text::printable(&it.change),
-            start: 1e3 * before(it),
+            start: 1e3 * it.seconds_before(),
             parts: vec![(1e3 * added, color)],
             value: format!("{sign}{} · {about}{:.2}×", text::seconds(added.abs()), it.factor),
         }
     };
-    let mut bars = vec![total(Target::Native, before(first))];
+    let mut bars = vec![total(Target::Native, first.seconds_before())];
     bars.extend(gap.factors.iter().map(step));
     bars.push(total(Target::Wasm, last.seconds));
     ui.label(RichText::new(text::printable(&gap.explanation)).size(14.0));
