@@ -13,22 +13,16 @@ pub fn json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("these types have only string keys") + "\n"
 }
 
-/// The reports of a comparison as one JSON document.
-pub fn comparison_json(reports: &[Report]) -> String {
-    json(&SavedComparison { format: FORMAT, reports, gap: None })
-}
-
-/// The same with the causes of their gap.
-pub fn explained_json(reports: &[Report], gap: &Gap) -> String {
-    json(&SavedComparison { format: FORMAT, reports, gap: Some(gap) })
-}
-
-#[derive(Serialize)]
-struct SavedComparison<'a> {
-    format: u32,
-    reports: &'a [Report],
-    #[serde(flatten)]
-    gap: Option<&'a Gap>,
+/// The reports of a comparison as one JSON document, with the causes of their gap if it has them.
+pub fn comparison_json(reports: &[Report], gap: Option<&Gap>) -> String {
+    #[derive(Serialize)]
+    struct Saved<'a> {
+        format: u32,
+        reports: &'a [Report],
+        #[serde(flatten)]
+        gap: Option<&'a Gap>,
+    }
+    json(&Saved { format: FORMAT, reports, gap })
 }
 
 /// A row for each cause of a gap.

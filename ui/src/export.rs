@@ -15,11 +15,10 @@ impl Workbench {
     }
 
     pub fn save_json(&mut self) {
-        let json = match (&self.shown_reports()[..], self.history.shown_gap()) {
-            ([], _) => return,
-            ([report], _) => export::json(report),
-            (reports, Some(gap)) => export::explained_json(reports, gap),
-            (reports, None) => export::comparison_json(reports),
+        let json = match &self.shown_reports()[..] {
+            [] => return,
+            [report] => export::json(report),
+            reports => export::comparison_json(reports, self.history.shown_gap()),
         };
         self.save("json", json.into());
     }

@@ -73,10 +73,10 @@ fn the_factors_multiply_to_the_gap_over_the_layers_that_both_builds_ran() {
     }
 
     let reports = [native, browser];
-    let saved = export::explained_json(&reports, &gap);
+    let saved = export::comparison_json(&reports, Some(&gap));
     assert_eq!(Gap::read(saved.as_bytes()).unwrap(), Some(gap));
     assert_eq!(Report::read_all(saved.as_bytes()).unwrap(), reports);
-    assert_eq!(Gap::read(export::comparison_json(&reports).as_bytes()).unwrap(), None);
+    assert_eq!(Gap::read(export::comparison_json(&reports, None).as_bytes()).unwrap(), None);
 }
 
 #[test]

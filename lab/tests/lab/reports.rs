@@ -17,7 +17,7 @@ fn a_total_weights_layers_by_their_counts() {
 #[test]
 fn reports_survive_saving_and_are_workloads_too() {
     let pair = [report(), Report { partial: true, ..report() }];
-    let saved = export::comparison_json(&pair);
+    let saved = export::comparison_json(&pair, None);
     assert!(Report::is_saved_in(saved.as_bytes()));
     assert_eq!(Report::read_all(saved.as_bytes()).unwrap(), pair);
     let workload = Workload::read("saved", SAVED).unwrap();

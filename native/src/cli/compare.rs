@@ -40,8 +40,7 @@ impl Compare {
         };
         let concluded =
             bench.conclude(&reports, ended, |format| match (format, &reports[..], &gap) {
-                (Format::Json, _, Some(gap)) => export::explained_json(&reports, gap),
-                (Format::Json, _, None) => export::comparison_json(&reports),
+                (Format::Json, ..) => export::comparison_json(&reports, gap.as_ref()),
                 (Format::Csv, _, Some(gap)) => export::gap_csv(gap),
                 (Format::Csv, _, None) => export::csv(&reports),
                 (_, [first, second], _) if !second.layers.is_empty() => {
