@@ -118,9 +118,15 @@ impl Bench {
     }
 }
 
-fn verdict(reports: &[Report]) -> Result<()> {
+/// Fails if a layer's result was wrong.
+pub fn check_verified(reports: &[Report]) -> Result<()> {
     let mut layers = reports.iter().flat_map(|report| &report.layers);
     ensure!(!layers.any(Measurement::failed), "verification failed");
+    Ok(())
+}
+
+fn verdict(reports: &[Report]) -> Result<()> {
+    check_verified(reports)?;
     let empty = reports.iter().find(|report| report.layers.is_empty());
     empty.map_or(Ok(()), |report| Err(nothing_runs(&report.skipped)))
 }

@@ -1,11 +1,11 @@
 //! The `compare` command: one job in both builds or two saved reports, and the causes of their gap.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use convlab::Isa;
-use convlab_lab::{Argument, Comparison, Gap, Job, Measurement, Report, check_isa, export, text};
+use convlab_lab::{Argument, Comparison, Gap, Job, Report, check_isa, export, text};
 
-use super::bench::Bench;
+use super::bench::{Bench, check_verified};
 use super::output::Format;
 use super::sheet::Sheet;
 use super::{bad_input, phases, session, table, warn};
@@ -88,9 +88,7 @@ impl Compare {
         let steps = Vec::from_iter(causes.into_iter().zip(&held));
         // The input was sound, so this counts as a failed run.
         *gap = Some(Gap::new(native, &steps, browser).map_err(|error| anyhow!("{error}"))?);
-        let mut layers = held.iter().flat_map(|report| &report.layers);
-        ensure!(!layers.any(Measurement::failed), "verification failed");
-        Ok(())
+        check_verified(&held)
     }
 }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::options::{Browsing, Processor};
 use super::output::{Format, Output};
 use super::session;
-use super::sheet::Sheet;
+use super::sheet::{Sheet, or_dash};
 use crate::blas;
 use crate::browser::Browser;
 use crate::bundle::Bundle;
@@ -107,7 +107,7 @@ fn device_table(Device { machine, instruction_sets, peak, bandwidth }: &Device) 
             Some(reason) => vec![format!("none: {reason}")],
             None => tiles().chunks(12).map(|tiles| tiles.join(" ")).collect(),
         };
-        let mut lead = [set.isa.to_string(), set.peak_gflops.map_or("-".to_owned(), text::number)];
+        let mut lead = [set.isa.to_string(), or_dash(set.peak_gflops.map(text::number))];
         for line in lines {
             sheet.rows.push(std::mem::take(&mut lead).into_iter().chain([line]).collect());
         }

@@ -9,7 +9,7 @@ use convlab::Buffer;
 use convlab_lab::{check_memory, text};
 use npyz::{DType, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
 
-use super::{bad_input, say};
+use super::{bad_input, warn};
 use crate::host;
 
 /// NumPy's own limit.
@@ -42,10 +42,7 @@ impl Tensor {
                 tensor.fill(file, |value: f32| value)?;
             }
             DType::Plain(it) if (it.type_char(), it.size_field()) == (TypeChar::Float, 8) => {
-                say(format_args!(
-                    "warning: {} holds float64, which is rounded to float32",
-                    path.display()
-                ));
+                warn(format!("{} holds float64, which is rounded to float32", path.display()));
                 tensor.fill(file, |value: f64| value as f32)?;
             }
             other => bail!("its dtype is {}: save it with .astype('float32')", other.descr()),

@@ -23,7 +23,7 @@ impl Sheet {
     pub fn add_column(&mut self, title: &str, cells: impl Iterator<Item = Option<String>>) {
         for (row, cell) in self.rows.iter_mut().zip(cells) {
             row.resize(self.columns.len(), String::new());
-            row.push(cell.unwrap_or_else(|| "-".to_owned()));
+            row.push(or_dash(cell));
         }
         self.columns.push(title.to_owned());
     }
@@ -48,4 +48,9 @@ impl Sheet {
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         paragraphs.join("\n")
     }
+}
+
+/// A cell, or the dash that stands for a missing one.
+pub fn or_dash(cell: Option<String>) -> String {
+    cell.unwrap_or_else(|| "-".to_owned())
 }

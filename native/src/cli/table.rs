@@ -3,7 +3,7 @@
 use convlab::{ERROR_LIMIT, Geometry, Shape};
 use convlab_lab::{Comparison, Layer, Logged, Measurement, Pass, Report, Skipped, Workload, text};
 
-use super::sheet::Sheet;
+use super::sheet::{Sheet, or_dash};
 
 pub fn workload(workload: &Workload) -> String {
     let mut sheet =
@@ -120,7 +120,6 @@ pub fn comparison(comparison: &Comparison, details: bool) -> String {
     if details {
         sheet.columns.extend(labels.iter().map(|label| format!("{label} plan")));
     }
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     for pair in &comparison.pairs {
         let mut row = layer_cells(pair.layer());
         for side in pair.sides {
@@ -232,11 +231,9 @@ fn plan(layer: &Measurement, details: bool) -> String {
 
 /// The worst error of the layers.
 fn error<'a>(layers: impl IntoIterator<Item = &'a Measurement>) -> String {
-    match Measurement::worst_error(layers) {
-        None => "-".to_owned(),
-        Some(error) if error > ERROR_LIMIT => format!("FAILED: {}", text::error(error)),
-        Some(error) => text::error(error),
-    }
+    or_dash(Measurement::worst_error(layers).map(|error| {
+        format!("{}{}", if error > ERROR_LIMIT { "FAILED: " } else { "" }, text::error(error))
+    }))
 }
 
 /// The time for all the plans that have weights to take new ones.

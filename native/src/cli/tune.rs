@@ -7,7 +7,7 @@ use convlab_lab::{Argument, Job, Report, convlib, export, text};
 
 use super::bench::Bench;
 use super::output::Format;
-use super::sheet::Sheet;
+use super::sheet::{Sheet, or_dash};
 use super::{bad_input, phases, say, session, table, warn};
 use crate::winners;
 
@@ -96,7 +96,6 @@ fn conclusions_table(report: &Report, conclusions: &Conclusions, details: bool) 
         ["layer", ">count", "shape", "best config", ">time", ">default", ">near", ">timed"];
     let mut sheet = Sheet::new(table::heading(report), &columns);
     let excess = |seconds: f64, best: f64| format!("{:+.1}%", 100.0 * (seconds / best - 1.0));
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     let time = |it: &Candidate| {
         format!("{}{}", if it.finalist { "" } else { "~" }, text::seconds(it.seconds))
     };
