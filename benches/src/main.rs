@@ -49,10 +49,9 @@ fn contend(&Arguments { isa, algorithm, .. }: &Arguments, threads: usize) -> Res
 
 fn read_workloads(arguments: &Arguments) -> Result<Vec<Workload>> {
     let read = |argument: &String| {
-        let mut workload = Argument::open(argument)?.workload()?.with_pass(arguments.pass);
-        if let Some(batch) = arguments.batch {
-            workload = workload.with_batch(batch.get());
-        }
+        let workload = Argument::open(argument)?.workload()?;
+        let workload =
+            workload.with_overrides(Some(arguments.pass), arguments.batch.map(usize::from));
         if let Some(skipped) = workload.skipped.first() {
             bail!("{argument} cannot run whole: {}: {}", skipped.source, skipped.reason);
         }

@@ -212,11 +212,7 @@ impl Setup {
             skipped: self.skipped.clone(),
             notes: self.notes.clone(),
         };
-        let workload = self.settings.pass.into_iter().fold(workload, Workload::with_pass);
-        match self.settings.batch {
-            Some(batch) => workload.with_batch(batch),
-            None => workload,
-        }
+        workload.with_overrides(self.settings.pass, self.settings.batch)
     }
 
     pub fn job(&self) -> Job {

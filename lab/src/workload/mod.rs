@@ -121,7 +121,7 @@ impl Workload {
 
     /// Whether a file is an ONNX model, by its start.
     pub fn is_model(bytes: &[u8]) -> bool {
-        onnx::is_model(&bytes[..bytes.len().min(8 << 10)])
+        onnx::is_model(bytes)
     }
 
     /// The workload as a benchdnn batch file, with the skipped layers as comments.
@@ -149,6 +149,12 @@ impl Workload {
             (layer.pass, layer.logged) = (pass, None);
         }
         self
+    }
+
+    /// The same layers in the pass and the batch that a user has chosen, if any.
+    pub fn with_overrides(self, pass: Option<Pass>, batch: Option<usize>) -> Self {
+        let workload = pass.into_iter().fold(self, Self::with_pass);
+        batch.into_iter().fold(workload, Self::with_batch)
     }
 
     /// Adds the layers of another workload after these.

@@ -56,13 +56,7 @@ impl Workloads {
             workload.append(argument.workload()?);
         }
         workload.notes.iter().cloned().for_each(warn);
-        if let Some(pass) = self.pass {
-            workload = workload.with_pass(pass);
-        }
-        Ok(match self.batch {
-            Some(batch) => workload.with_batch(batch.get()),
-            None => workload,
-        })
+        Ok(workload.with_overrides(self.pass, self.batch.map(usize::from)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use convlab_lab::convlab::tune::Search;
 use convlab_lab::convlab::{Algorithm, Gemm, Isa, Options, ParallelLoop, Pass, Platform, Tile};
-use convlab_lab::{InstructionSet, Job, PRESETS, Target, text};
+use convlab_lab::{InstructionSet, Job, PRESETS, Preset, Target, text};
 use eframe::egui::{Checkbox, CollapsingHeader, DragValue, TextEdit, Ui};
 
 use super::engines;
@@ -44,8 +44,12 @@ fn network(ui: &mut Ui, bench: &mut Workbench) {
     let labels =
         ["Network", "A built-in network. Open, drop or paste a workload to time your own."];
     widgets::choose(ui, labels, (&mut chosen, bench.setup.title()), || {
-        let choice = |preset| Choice { value: Some(preset), text: String::new(), refusal: None };
-        PRESETS.iter().map(|it| Choice { text: it.title.to_owned(), ..choice(it) }).collect()
+        let choice = |it: &'static Preset| Choice {
+            value: Some(it),
+            text: it.title.to_owned(),
+            refusal: None,
+        };
+        PRESETS.iter().map(choice).collect()
     });
     if let Some(preset) = chosen.filter(|_| chosen != current) {
         bench.load(preset.workload(), Origin::Preset);
