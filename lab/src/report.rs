@@ -267,7 +267,9 @@ impl Report {
     /// Whether a file holds reports, by its content.
     pub fn is_saved_in(bytes: &[u8]) -> bool {
         let text = text::decode(bytes);
-        is_json(&text) && text.contains("\"machine\"")
+        // A list of layers may hold the word too, but only as a name.
+        let mut after_word = text.split("\"machine\"").skip(1);
+        is_json(&text) && after_word.any(|rest| rest.trim_start().starts_with(':'))
     }
 }
 

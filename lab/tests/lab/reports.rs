@@ -26,6 +26,12 @@ fn reports_survive_saving_and_are_workloads_too() {
 }
 
 #[test]
+fn a_layers_name_does_not_make_its_list_a_report() {
+    let workload = Workload::read("machine", b"ic1oc1iw1kw1nmachine").unwrap();
+    assert!(!Report::is_saved_in(export::json(&workload).as_bytes()));
+}
+
+#[test]
 fn other_files_are_refused_for_their_cause() {
     for (text, cause) in [
         (r#"{"format": 7}"#, "it has format 7"),
