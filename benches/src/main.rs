@@ -14,7 +14,7 @@ mod table;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 use convlab::{Isa, Options, measure};
 use convlab_lab::{Argument, Workload, text};
@@ -61,6 +61,7 @@ fn read_workloads(arguments: &Arguments) -> Result<Vec<Workload>> {
 }
 
 fn compare(workloads: &[Workload], arguments: &Arguments) -> Result<ExitCode> {
+    ensure!(cfg!(unix), "the peers are stopped by signals, which this system lacks");
     let mut reports = Vec::new();
     for threads in arguments.threads.iter().map(|threads| threads.get()) {
         let mut contenders = contender::start_all(arguments, threads)?;

@@ -2,12 +2,10 @@
 //! children, so that nothing of it spins while another is timed.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::CommandExt;
+use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow};
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
@@ -21,12 +19,19 @@ pub struct Process {
     folder: TempDir,
 }
 
+enum State {
+    Running,
+    Stopped,
+    Killed,
+}
+
 impl Process {
     pub fn start(mut command: Command) -> Result<Self> {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let folder = TempDir::new()?;
         let mut child = command
             .env("TMPDIR", folder.path())
-            .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(File::create(folder.path().join("log"))?)
@@ -39,11 +44,11 @@ impl Process {
 
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
         let mut line = serde_json::to_string(request)? + "\n";
-        let exchange = self.signal(Signal::CONT).and_then(|()| {
+        let exchange = self.enter(State::Running).and_then(|()| {
             self.requests.write_all(line.as_bytes())?;
             line.clear();
             self.replies.read_line(&mut line)?;
-            self.signal(Signal::STOP)
+            self.enter(State::Stopped)
         });
         if exchange.is_err() || line.is_empty() {
             let log = fs::read(self.folder.path().join("log"))?;
@@ -53,15 +58,27 @@ impl Process {
         serde_json::from_str::<Result<T, String>>(&line)?.map_err(|reason| anyhow!(reason))
     }
 
-    fn signal(&self, signal: Signal) -> std::io::Result<()> {
+    #[cfg(unix)]
+    fn enter(&self, state: State) -> io::Result<()> {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let signal = match state {
+            State::Running => Signal::CONT,
+            State::Stopped => Signal::STOP,
+            State::Killed => Signal::KILL,
+        };
         Ok(kill_process_group(Pid::from_child(&self.child), signal)?)
+    }
+
+    #[cfg(not(unix))]
+    fn enter(&self, _: State) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         // Both fail only if it has gone already.
-        let _ = self.signal(Signal::KILL);
+        let _ = self.enter(State::Killed);
         let _ = self.child.wait();
     }
 }

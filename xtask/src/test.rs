@@ -108,13 +108,13 @@ fn neon(sh: &Shell) -> Result<()> {
         .run()?)
 }
 
-/// The program compiles for the systems that no test runs on.
+/// Both programs compile for the systems that no test runs on.
 fn platforms(sh: &Shell) -> Result<()> {
     for target in ["x86_64-pc-windows-gnu", "aarch64-apple-darwin"] {
         // A dependency has some assembly, which a check never links, so it needs no cross compiler.
         let cargo =
             cross::cargo(sh, "check", target)?.env("TARGET_CC", "true").env("TARGET_AR", "true");
-        cargo.args(["--package", "convlab-native"]).run()?;
+        cargo.args(["--package", "convlab-native", "--package", "convlab-peers"]).run()?;
     }
     Ok(())
 }
