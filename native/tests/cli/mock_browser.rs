@@ -1,7 +1,6 @@
 //! Browsers that misbehave. A shell script is the process, and the test plays the page.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -14,19 +13,8 @@ use crate::program::{DENSE, DEPTHWISE, Ended, Folder, Running, each, eventually,
 
 /// Starts a child, notes both process numbers, its profile and its arguments, and does `then`.
 fn install(folder: &Folder, name: &str, then: &str) {
-    let script = format!(
-        "#!/bin/sh\ntrap '' TERM\nsleep 600 &\nprintf '%s\\n' \"$$,$!\" \"$TMPDIR\" \"$*\" >draft\nmv draft launch\n{then}\n"
-    );
-    // A file that this process had open for writing could not be run while other tests fork.
-    folder.write("script", script);
-    assert!(
-        Command::new("cp")
-            .args([folder.path("script"), folder.path(name)])
-            .status()
-            .unwrap()
-            .success()
-    );
-    fs::set_permissions(folder.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+    let note = r#"printf '%s\n' "$$,$!" "$TMPDIR" "$*" >draft; mv draft launch"#;
+    folder.write_script(name, &format!("trap '' TERM\nsleep 600 &\n{note}\n{then}"));
 }
 
 fn start(then: &str, options: &str) -> (Folder, Running) {

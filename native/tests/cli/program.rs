@@ -36,6 +36,17 @@ impl Folder {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Another process makes the file. One that this process had open for writing could not be run
+    /// while other tests fork.
+    #[cfg(unix)]
+    pub fn write_script(&self, name: &str, script: &str) {
+        let mut shell = Command::new("sh");
+        let write =
+            r##"mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1""##;
+        shell.args(["-c", write, "sh"]).arg(self.path(name)).arg(script);
+        assert!(shell.status().unwrap().success());
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

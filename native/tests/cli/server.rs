@@ -97,14 +97,12 @@ fn without_a_bundle_the_command_to_make_it_is_named() {
 /// A `cargo` that notes each call, and makes empty pages if `status` is 0.
 #[cfg(unix)]
 fn first_use(folder: &Folder, status: u8) -> std::process::Command {
-    use std::os::unix::fs::PermissionsExt;
     let script = format!(
-        "#!/bin/sh\necho \"$@\" >> {}\necho Compiling\nweb=$CARGO_TARGET_DIR/release/web\n\
-         mkdir -p $web\necho built > $web/index.html\ntouch $web/job.html\nexit {status}\n",
+        "echo \"$@\" >> {}\necho Compiling\nweb=$CARGO_TARGET_DIR/release/web\n\
+         mkdir -p $web\necho built > $web/index.html\ntouch $web/job.html\nexit {status}",
         folder.path("calls").display()
     );
-    folder.write("bin/cargo", script);
-    std::fs::set_permissions(folder.path("bin/cargo"), PermissionsExt::from_mode(0o755)).unwrap();
+    folder.write_script("bin/cargo", &script);
     let mut command = folder.command("serve --port 0 --no-open");
     let path = format!("{}:/usr/bin:/bin", folder.path("bin").display());
     command.env_remove("CONVLAB_WEB").env("PATH", path);
