@@ -115,8 +115,7 @@ fn a_file_that_the_shell_has_opened_is_added_to() {
     let folder = Folder::new();
     for path in ["/dev/stdout", "/dev/fd/1", "/dev/fd/3"] {
         let arguments = format!("layers {DENSE} --descriptors -o {path}");
-        let output = folder.command_after("exec >>all 3>>all", &arguments).output();
-        Ended::from(output.unwrap()).succeeded();
+        Ended::run(&mut folder.command_after("exec >>all 3>>all", &arguments)).succeeded();
     }
     assert_eq!(folder.read("all").lines().count(), 3);
 }
@@ -126,8 +125,7 @@ fn layers_reads_standard_input_and_its_own_json() {
     let folder = Folder::new();
     folder.write("input", format!("{DENSE}\r\n{DEPTHWISE}"));
     let mut command = folder.command("layers - --format json");
-    let listed =
-        Ended::from(command.stdin(File::open(folder.path("input")).unwrap()).output().unwrap());
+    let listed = Ended::run(command.stdin(File::open(folder.path("input")).unwrap()));
     folder.write("listed", &listed.stdout);
     assert_eq!(each(&listed.json(), "count"), json!([3, 1]));
     assert_eq!(folder.run("layers listed --format json").json()["layers"], listed.json()["layers"]);

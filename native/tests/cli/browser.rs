@@ -3,7 +3,7 @@
 use convlab_native::browser::Browser;
 use serde_json::json;
 
-use crate::program::{DENSE, DEPTHWISE, Ended, Folder, each};
+use crate::program::{DENSE, DEPTHWISE, Ended, Folder, assert_verified, each};
 
 fn has_bundle() -> bool {
     if std::env::var_os("CONVLAB_WEB").is_none() {
@@ -29,9 +29,7 @@ fn compare_verifies_every_layer_in_both_builds_on_two_threads() {
     assert_eq!(each(native, "problem"), each(wasm, "problem"));
     for report in [native, wasm] {
         assert_eq!(report["layers"][0]["threads"], 2);
-        for error in each(report, "error").as_array().unwrap() {
-            assert!((1e-9..1e-5).contains(&error.as_f64().unwrap()));
-        }
+        assert_verified(report);
     }
     if native["machine"]["caches_from"] == "detected" {
         assert_eq!(wasm["machine"]["caches_from"], "native-host");

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::program::{DENSE, DEPTHWISE, Ended, Folder, each};
+use crate::program::{DENSE, DEPTHWISE, Ended, Folder, assert_verified, each};
 
 /// Larger than a block of 32 each way, with remainders; then strided, dilated and grouped.
 const LAYERS: &str = "mb2ic37oc75ih19kh3ph1 g3mb1ic9oc21ih17iw12kh3kw2sh2dw1ph1 mb1ic70oc40ih13kh1";
@@ -12,9 +12,7 @@ const LAYERS: &str = "mb2ic37oc75ih19kh3ph1 g3mb1ic9oc21ih17iw12kh3kw2sh2dw1ph1 
 #[track_caller]
 fn verified(folder: &Folder, arguments: &str) -> Value {
     let report = folder.run(&format!("bench {arguments} --format json")).succeeded().json();
-    for error in each(&report, "error").as_array().unwrap() {
-        assert!((1e-9..1e-5).contains(&error.as_f64().unwrap()), "{arguments}");
-    }
+    assert_verified(&report);
     report
 }
 
@@ -71,8 +69,7 @@ fn a_missing_library_is_named_with_its_remedy() {
     let folder = Folder::new();
     for command in ["bench", "compare", "tune"] {
         let mut command = folder.command(&format!("{command} {DENSE} --gemm blis"));
-        let output = command.env("CONVLAB_BLIS", folder.path("absent")).output().unwrap();
-        Ended::from(output).ended_with(2, "libblis-dev");
+        Ended::run(command.env("CONVLAB_BLIS", folder.path("absent"))).ended_with(2, "libblis-dev");
     }
 }
 
@@ -148,8 +145,8 @@ fn convlibs_own_config_runs_on_its_own_layer_files() {
     for (network, flags) in [("Resnet50", ""), ("Vgg16", &tile), ("Googlelenet", &tile)] {
         let layers = convlib.join(format!("cnn/{network}-imagenet"));
         let mut command = folder.command(&format!("bench --format convlib{flags} --config"));
-        let output = command.arg(convlib.join("convolution.config")).arg(&layers).output().unwrap();
-        let csv = Ended::from(output).succeeded().stdout;
+        command.arg(convlib.join("convolution.config")).arg(&layers);
+        let csv = Ended::run(&mut command).succeeded().stdout;
         let listed = std::fs::read_to_string(layers).unwrap();
         let listed = Vec::from_iter(listed.lines().filter(|it| it.starts_with(char::is_numeric)));
         assert_eq!(csv.lines().count(), 1 + listed.len());

@@ -35,7 +35,7 @@ fn a_log_shows_its_time_beside_convlabs() {
 fn convlab_reads_its_own_log() {
     let folder = Folder::new();
     let mut bench = folder.command(&format!("bench {DENSE} {DEPTHWISE} --time 0 --format json"));
-    let ended = Ended::from(bench.env("CONVLAB_VERBOSE", "all").output().unwrap()).succeeded();
+    let ended = Ended::run(bench.env("CONVLAB_VERBOSE", "all")).succeeded();
     folder.write("log", &ended.stderr);
     let logged = folder.run("layers log --format json").succeeded().json();
     assert_eq!(each(&logged, "problem"), each(&ended.json(), "problem"));
@@ -54,7 +54,7 @@ fn a_model_takes_its_open_sizes_from_an_option_even_on_standard_input() {
     folder.run("layers model").ended_with(2, "--input-shape x=1x1x224");
     let mut piped = folder.command("layers - --input-shape tm=10 --format json");
     piped.stdin(File::open(folder.path("model")).unwrap());
-    let layers = Ended::from(piped.output().unwrap()).succeeded().json();
+    let layers = Ended::run(&mut piped).succeeded().json();
     assert_eq!(each(&layers, "problem"), json!(["mb1_ic1oc2_iw10ow8kw3sw1dw0pw0"]));
 }
 

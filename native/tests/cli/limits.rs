@@ -3,7 +3,7 @@
 use crate::program::{DENSE, Ended, Folder};
 
 fn run(folder: &Folder, script: &str, arguments: &str) -> Ended {
-    folder.command_after(script, arguments).output().unwrap().into()
+    Ended::run(&mut folder.command_after(script, arguments))
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::program::{DENSE, DEPTHWISE, Folder, each};
+use crate::program::{DENSE, DEPTHWISE, Folder, assert_verified, each};
 
 const STRIDED: &str = "g2mb2ic6oc10ih9kh3sh2ph1nstrided";
 
@@ -15,9 +15,9 @@ fn every_pass_is_verified_alone_and_in_sequence() {
                 Folder::new().run(&format!("bench {layers} --pass {pass} {flags} --format json"));
             let report = ended.succeeded().json();
             assert_eq!(each(&report, "pass"), json!([pass, pass, pass]));
+            assert_verified(&report);
             for layer in report["layers"].as_array().unwrap() {
                 assert!(layer["config"].as_str().unwrap().starts_with(pass));
-                assert!((1e-9..1e-5).contains(&layer["error"].as_f64().unwrap()));
                 assert_eq!(layer["set_weights_seconds"].is_f64(), pass == "backward-data");
             }
         }

@@ -75,7 +75,7 @@ impl Folder {
     }
 
     pub fn run(&self, arguments: &str) -> Ended {
-        self.command(arguments).output().unwrap().into()
+        Ended::run(&mut self.command(arguments))
     }
 }
 
@@ -125,14 +125,13 @@ pub struct Ended {
     pub stderr: String,
 }
 
-impl From<Output> for Ended {
-    fn from(Output { status, stdout, stderr }: Output) -> Self {
+impl Ended {
+    pub fn run(command: &mut Command) -> Self {
+        let Output { status, stdout, stderr } = command.output().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { status: status.code(), stdout, stderr }
     }
-}
 
-impl Ended {
     #[track_caller]
     pub fn succeeded(self) -> Self {
         self.ended_with(0, "")
@@ -161,4 +160,12 @@ impl Ended {
 /// One field of each of a report's layers.
 pub fn each(report: &Value, field: &str) -> Value {
     report["layers"].as_array().unwrap().iter().map(|layer| layer[field].clone()).collect()
+}
+
+/// No f32 result is exact on the engine's data, so a smaller error would mean no check.
+#[track_caller]
+pub fn assert_verified(report: &Value) {
+    let errors = each(report, "error");
+    let is_sound = |error: &Value| (1e-9..1e-5).contains(&error.as_f64().unwrap());
+    assert!(errors.as_array().unwrap().iter().all(is_sound), "{report}");
 }
