@@ -5,9 +5,8 @@ use convlab::{Algorithm, Cache, Caches, Gemm, Options, ParallelLoop, Tile};
 use convlab_lab::convlib::{self, Config};
 use convlab_lab::{Host, Job, Layer, Workload};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
-use crate::engine::{job, run};
+use crate::rig::{encodings, job, run, seeded};
 
 const EVERY_KEY: &str = "TMIN=2.5\nTEST=F\nDEBUG=F\nTHREADS=3\nALGORITHM=LOWERING\nGEMM=A3B2C0\n\
     PARALLEL_LOOP=5\nMR=20\nNR=4\nMC=32\nNC=64\nKC=96\nBESTOF=F\nPLATFORM=ARM_A57\n";
@@ -128,18 +127,6 @@ fn the_csv_has_convlibs_columns_and_keeps_the_order() {
     assert_eq!(direct.lines().nth(1), Some("7;6;16;4;2;16;8;7;7;3;1;1.23e-03;56.79;-1.00e+00;3;8"));
 }
 
-/// Lines as an editor may save them: with any line end, and in any encoding that has a mark.
-fn saved(lines: &[String], end: &str, encoding: usize) -> Vec<u8> {
-    let text = lines.join(end);
-    let utf16 = || format!("\u{feff}{text}").encode_utf16().collect::<Vec<_>>();
-    match encoding {
-        0 => text.clone().into_bytes(),
-        1 => format!("\u{feff}{text}").into_bytes(),
-        2 => utf16().into_iter().flat_map(u16::to_le_bytes).collect(),
-        _ => utf16().into_iter().flat_map(u16::to_be_bytes).collect(),
-    }
-}
-
 fn caches() -> impl Strategy<Value = Caches> {
     let cache =
         || {
@@ -151,7 +138,7 @@ fn caches() -> impl Strategy<Value = Caches> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn a_config_means_the_same_however_it_is_typed_and_saved(
@@ -163,7 +150,7 @@ proptest! {
             format!("{before}{}{quote}{after}", line.replace('=', &format!("={quote}")))
         };
         let lines = Vec::from_iter(EVERY_KEY.lines().zip(&styles).map(style));
-        prop_assert_eq!(Config::read("", &saved(&lines, &end, encoding)), Config::read("", EVERY_KEY.as_bytes()));
+        prop_assert_eq!(Config::read("", &encodings(&lines.join(&end))[encoding]), Config::read("", EVERY_KEY.as_bytes()));
     }
 
     #[test]
@@ -171,7 +158,7 @@ proptest! {
         caches in caches(), gap in "[ \t]{1,3}", end in "\n|\r\n|\r", encoding in 0..4_usize,
     ) {
         let lines = Vec::from_iter(caches.to_cache_arch().lines().map(|it| it.replace('\t', &gap)));
-        prop_assert_eq!(convlib::read_caches("", &saved(&lines, &end, encoding)), Ok((caches, vec![])));
+        prop_assert_eq!(convlib::read_caches("", &encodings(&lines.join(&end))[encoding]), Ok((caches, vec![])));
         let shape = Layer::from_descriptor("ic96oc96ih14kh3").unwrap().shape;
         for algorithm in [Algorithm::Direct, Algorithm::ConvGemm, Algorithm::Lowering] {
             let options = Options { algorithm: Some(algorithm), caches: Some(caches), analytical: true, ..Options::default() };

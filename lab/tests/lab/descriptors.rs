@@ -1,7 +1,8 @@
 use convlab::{Error, Geometry, Shape};
 use convlab_lab::Layer;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+
+use crate::rig::seeded;
 
 fn read(descriptor: &str) -> Layer {
     Layer::from_descriptor(descriptor).unwrap_or_else(|error| panic!("{descriptor}: {error}"))
@@ -113,7 +114,7 @@ fn shapes() -> impl Strategy<Value = Shape> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn a_layer_survives_its_descriptor(shape in shapes(), name in "[a-z*\" 0-9é]{1,8}", count in 1..99u32) {

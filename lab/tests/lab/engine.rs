@@ -1,32 +1,9 @@
 use convlab::{Algorithm, Caches, ERROR_LIMIT, Isa, Options, Tile};
 use convlab_lab::{CacheSource, Engine, Event, Host, Job, Report, Request, Target, Workload};
 
+use crate::rig::{ask, job, run};
+
 const LAYERS: &str = "mb1ic8oc16ih9kh3ph1n\"dense*3\" g16mb2ic16oc16ih9kh3n\"depthwise\"";
-
-pub fn job(descriptors: &str) -> Job {
-    Job { seconds: 0.0, ..Job::new(Workload::read("test", descriptors.as_bytes()).unwrap()) }
-}
-
-/// The events of a request, which crosses JSON both ways as it does to a browser.
-pub fn ask(host: Host, request: Request) -> Vec<Event> {
-    fn cross<T: serde::Serialize + serde::de::DeserializeOwned>(message: T) -> T {
-        serde_json::from_str(&serde_json::to_string(&message).unwrap()).unwrap()
-    }
-    let mut engine = Engine::new(host);
-    engine.submit(cross(request));
-    let events: Vec<Event> = std::iter::from_fn(|| engine.step()).map(cross).collect();
-    assert_eq!(events.iter().position(Event::is_last), Some(events.len() - 1));
-    events
-}
-
-pub fn run(host: Host, job: Job) -> Report {
-    let events = ask(host, Request::Run { job });
-    let Event::Started { mut report, .. } = events[0].clone() else { panic!("{events:?}") };
-    assert!(report.partial);
-    events.iter().for_each(|event| report.record(event));
-    assert!(!report.partial);
-    report
-}
 
 fn names(report: &Report) -> Vec<&str> {
     report.layers.iter().map(|layer| layer.name.as_str()).collect()

@@ -3,9 +3,11 @@
 use convlab::{Gemm, Isa};
 use convlab_lab::{Cause, Comparison, Gap, Job, Report, Target, Workload, export};
 
+use crate::rig::saved_report;
+
 /// A report whose total is 5 s times `slowness`.
 fn report(isa: Isa, threads: usize, slowness: f64) -> Report {
-    let mut report = Report::read_all(include_bytes!("format-1.json")).unwrap().remove(0);
+    let mut report = saved_report();
     let is_wasm = matches!(isa, Isa::Simd128 | Isa::RelaxedSimd);
     report.machine.target = if is_wasm { Target::Wasm } else { Target::Native };
     (report.machine.isa, report.machine.threads) = (isa, threads);

@@ -7,5 +7,6 @@ mod gap;
 mod phases;
 mod readers;
 mod reports;
+mod rig;
 mod tuning;
 mod workloads;

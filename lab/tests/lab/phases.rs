@@ -1,7 +1,7 @@
 use convlab::{Algorithm, Options, Phase};
 use convlab_lab::{Host, Job, PhaseCost, Report, export};
 
-use crate::engine::{job, run};
+use crate::rig::{job, run};
 
 const LAYERS: &str = "mb1ic16oc16ih12kh3ph1n\"often*100\" mb1ic16oc16ih12kh3ph1n\"once\"";
 

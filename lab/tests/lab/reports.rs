@@ -1,11 +1,6 @@
 use convlab_lab::{Comparison, Measurement, Ratio, Report, Skipped, Total, Workload, export, text};
 
-/// Made-up figures in the fields that every report of format 1 has.
-const SAVED: &[u8] = include_bytes!("format-1.json");
-
-fn report() -> Report {
-    Report::read_all(SAVED).unwrap().remove(0)
-}
+use crate::rig::{SAVED_REPORT, saved_report as report};
 
 #[test]
 fn a_total_weights_layers_by_their_counts() {
@@ -20,7 +15,7 @@ fn reports_survive_saving_and_are_workloads_too() {
     let saved = export::comparison_json(&pair, None);
     assert!(Report::is_saved_in(saved.as_bytes()));
     assert_eq!(Report::read_all(saved.as_bytes()).unwrap(), pair);
-    let workload = Workload::read("saved", SAVED).unwrap();
+    let workload = Workload::read("saved", SAVED_REPORT).unwrap();
     assert_eq!(Vec::from_iter(workload.layers.iter().map(|layer| layer.count)), [3, 1]);
     assert!(!Report::is_saved_in(export::json(&workload).as_bytes()));
 }

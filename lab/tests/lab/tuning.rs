@@ -4,7 +4,7 @@ use convlab::tune::{Key, Search, Store};
 use convlab::{Algorithm, Error, Gemm, Isa, Options, Tile};
 use convlab_lab::{Engine, Event, Host, Job, Layer, Report, Request, Workload, export};
 
-use crate::engine::{ask, job, run};
+use crate::rig::{ask, job, run};
 
 const DENSE: &str = "mb1ic8oc16ih9kh3ph1n\"dense*3\"";
 const SAVED: &str = include_str!("tuned-format-1.json");

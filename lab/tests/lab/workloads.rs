@@ -1,6 +1,6 @@
 use convlab_lab::{PRESETS, Workload, export};
 
-use crate::readers::{assert_saved_forms_agree, read, refusal};
+use crate::rig::{assert_saved_forms_agree, read, refusal};
 
 const CLEAN: &str =
     "# two layers\nmb1ic3oc8ih9kh3n\"stem é\"\ng8mb1ic8oc8ih7kh3n\"dw*2\" # repeated\n";

@@ -2,7 +2,7 @@ use convlab::Options;
 use convlab_lab::{Host, Job, Logged, Pass};
 
 use super::*;
-use crate::engine::run;
+use crate::rig::run;
 
 const PROBLEM: &str = "mb1_ic8oc16_ih14oh7kh3sh2dh0ph0_iw14ow7kw3sw2dw0pw0";
 const HEADER: &str = "onednn_verbose,v1,info,cpu,runtime:OpenMP,nthr:4\n";

@@ -10,17 +10,8 @@ mod onnx;
 use convlab_lab::Workload;
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed};
 
-#[track_caller]
-pub fn read(bytes: impl AsRef<[u8]>) -> Workload {
-    Workload::read("file", bytes.as_ref()).unwrap()
-}
-
-#[track_caller]
-pub fn refusal(bytes: impl AsRef<[u8]>) -> String {
-    Workload::read("file", bytes.as_ref()).unwrap_err().to_string()
-}
+use crate::rig::{assert_saved_forms_agree, read, refusal, seeded};
 
 fn problems(workload: &Workload) -> Vec<String> {
     workload.layers.iter().map(|layer| layer.shape.to_string()).collect()
@@ -28,31 +19,6 @@ fn problems(workload: &Workload) -> Vec<String> {
 
 fn reasons(workload: &Workload) -> Vec<&str> {
     workload.skipped.iter().map(|skipped| &*skipped.reason).collect()
-}
-
-/// What editors and shells do to any text file changes nothing.
-#[track_caller]
-pub fn assert_saved_forms_agree(clean: &str) {
-    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
-        let text = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
-        text.encode_utf16().flat_map(to_bytes).collect::<Vec<u8>>()
-    };
-    for form in [
-        format!("\u{feff}{clean}").into_bytes(),
-        clean.replace('\n', "\r\n").into_bytes(),
-        clean.replace('\n', "\r").into_bytes(),
-        clean.replace('\n', " \t\n\n  ").into_bytes(),
-        clean.trim_end().into(),
-        format!("```text\n{clean}```\n").into_bytes(),
-        utf16(u16::to_le_bytes),
-        utf16(u16::to_be_bytes),
-    ] {
-        assert_eq!(read(&form), read(clean), "{}", String::from_utf8_lossy(&form));
-    }
-}
-
-fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// A file with a few bytes changed, and perhaps cut short.
