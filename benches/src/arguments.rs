@@ -30,6 +30,8 @@ pub struct Arguments {
     peers: Vec<Library>,
     /// Compare in headless Chromium, with convlab's JavaScript package
     #[arg(long, value_name = "PROGRAM", num_args = 0..=1, require_equals = true)]
+    // Made absolute, since the contenders start in another folder.
+    #[arg(value_parser = |name: &str| which::which(name))]
     #[arg(default_missing_value = "chromium", conflicts_with_all = ["isa", "algorithm"])]
     pub browser: Option<PathBuf>,
     /// Hold convlab and oneDNN to an instruction set. The other peers cannot be held
@@ -91,5 +93,18 @@ impl Arguments {
         }
         let peers = able.iter().filter(|peer| self.peers.is_empty() || self.peers.contains(peer));
         Ok(own.iter().chain(peers).copied().collect())
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_browsers_path_is_taken_from_the_users_folder() {
+        let parse = |path: &str| Arguments::try_parse_from(["peers", &format!("--browser={path}")]);
+        let found = parse(&("../".repeat(64) + "bin/sh")).unwrap().browser.unwrap();
+        assert!(found.is_absolute() && found.ends_with("sh"), "{found:?}");
+        assert!(parse("./nowhere").is_err());
     }
 }
