@@ -102,6 +102,7 @@ impl Report {
         let mut untimed = Vec::new();
         for (index, report) in reports.iter().enumerate() {
             pooled.partial |= report.partial;
+            pooled.hidden |= report.hidden;
             for skipped in report.split_skipped().0 {
                 if *source_origins.entry(&skipped.source).or_insert(index) == index {
                     pooled.skipped.push(skipped.clone());

@@ -106,6 +106,13 @@ fn reports_of_single_configs_are_pooled() {
 }
 
 #[test]
+fn a_pool_warns_of_a_hidden_tab_in_any_of_its_reports() {
+    let seen = run(Host::default(), job(DENSE));
+    let pooled = Report::pool(&[seen.clone(), Report { hidden: true, ..seen }]).unwrap();
+    assert!(pooled.warnings().iter().any(|it| it.contains("the tab was hidden")));
+}
+
+#[test]
 fn pooling_lists_every_layer_that_it_has_no_time_for() {
     let named = |names: &[(u32, &str)], rest: &str| {
         let layer =
