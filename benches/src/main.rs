@@ -14,7 +14,7 @@ mod table;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 use convlab::{Isa, Options, measure};
 use convlab_lab::{Argument, Workload, text};
@@ -49,10 +49,9 @@ fn contend(&Arguments { isa, algorithm, .. }: &Arguments, threads: usize) -> Res
 
 fn read_workloads(arguments: &Arguments) -> Result<Vec<Workload>> {
     let read = |argument: &String| {
-        let mut workload = Argument::open(argument)?.workload()?.with_pass(arguments.pass);
-        if let Some(batch) = arguments.batch {
-            workload = workload.with_batch(batch.get());
-        }
+        let workload = Argument::open(argument)?.workload()?;
+        let workload =
+            workload.with_overrides(Some(arguments.pass), arguments.batch.map(usize::from));
         if let Some(skipped) = workload.skipped.first() {
             bail!("{argument} cannot run whole: {}: {}", skipped.source, skipped.reason);
         }
@@ -62,6 +61,7 @@ fn read_workloads(arguments: &Arguments) -> Result<Vec<Workload>> {
 }
 
 fn compare(workloads: &[Workload], arguments: &Arguments) -> Result<ExitCode> {
+    ensure!(cfg!(unix), "the peers are stopped by signals, which this system lacks");
     let mut reports = Vec::new();
     for threads in arguments.threads.iter().map(|threads| threads.get()) {
         let mut contenders = contender::start_all(arguments, threads)?;

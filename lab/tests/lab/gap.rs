@@ -3,9 +3,11 @@
 use convlab::{Gemm, Isa};
 use convlab_lab::{Cause, Comparison, Gap, Job, Report, Target, Workload, export};
 
+use crate::rig::saved_report;
+
 /// A report whose total is 5 s times `slowness`.
 fn report(isa: Isa, threads: usize, slowness: f64) -> Report {
-    let mut report = Report::read_all(include_bytes!("format-1.json")).unwrap().remove(0);
+    let mut report = saved_report();
     let is_wasm = matches!(isa, Isa::Simd128 | Isa::RelaxedSimd);
     report.machine.target = if is_wasm { Target::Wasm } else { Target::Native };
     (report.machine.isa, report.machine.threads) = (isa, threads);
@@ -73,10 +75,10 @@ fn the_factors_multiply_to_the_gap_over_the_layers_that_both_builds_ran() {
     }
 
     let reports = [native, browser];
-    let saved = export::explained_json(&reports, &gap);
+    let saved = export::comparison_json(&reports, Some(&gap));
     assert_eq!(Gap::read(saved.as_bytes()).unwrap(), Some(gap));
     assert_eq!(Report::read_all(saved.as_bytes()).unwrap(), reports);
-    assert_eq!(Gap::read(export::comparison_json(&reports).as_bytes()).unwrap(), None);
+    assert_eq!(Gap::read(export::comparison_json(&reports, None).as_bytes()).unwrap(), None);
 }
 
 #[test]

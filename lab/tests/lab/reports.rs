@@ -1,11 +1,6 @@
-use convlab_lab::{Comparison, Ratio, Report, Skipped, Total, Workload, export};
+use convlab_lab::{Comparison, Measurement, Ratio, Report, Skipped, Total, Workload, export, text};
 
-/// Made-up figures in the fields that every report of format 1 has.
-const SAVED: &[u8] = include_bytes!("format-1.json");
-
-fn report() -> Report {
-    Report::read_all(SAVED).unwrap().remove(0)
-}
+use crate::rig::{SAVED_REPORT, saved_report as report};
 
 #[test]
 fn a_total_weights_layers_by_their_counts() {
@@ -17,11 +12,17 @@ fn a_total_weights_layers_by_their_counts() {
 #[test]
 fn reports_survive_saving_and_are_workloads_too() {
     let pair = [report(), Report { partial: true, ..report() }];
-    let saved = export::comparison_json(&pair);
+    let saved = export::comparison_json(&pair, None);
     assert!(Report::is_saved_in(saved.as_bytes()));
     assert_eq!(Report::read_all(saved.as_bytes()).unwrap(), pair);
-    let workload = Workload::read("saved", SAVED).unwrap();
+    let workload = Workload::read("saved", SAVED_REPORT).unwrap();
     assert_eq!(Vec::from_iter(workload.layers.iter().map(|layer| layer.count)), [3, 1]);
+    assert!(!Report::is_saved_in(export::json(&workload).as_bytes()));
+}
+
+#[test]
+fn a_layers_name_does_not_make_its_list_a_report() {
+    let workload = Workload::read("machine", b"ic1oc1iw1kw1nmachine").unwrap();
     assert!(!Report::is_saved_in(export::json(&workload).as_bytes()));
 }
 
@@ -44,6 +45,31 @@ fn an_error_above_the_limit_is_a_failure() {
     report.layers[0].error = Some(1.1e-5);
     assert_eq!(Vec::from_iter(report.layers.iter().map(|layer| layer.failed())), [true, false]);
     assert_eq!(report.warnings(), ["1 layer failed verification: error above 1e-5"]);
+}
+
+#[test]
+fn the_worst_error_is_that_of_the_verified_layers() {
+    let mut layers = report().layers;
+    for (errors, worst) in [
+        ([Some(1e-7), Some(3e-7)], Some("3.0e-7")),
+        ([Some(f64::MAX), None], Some("not finite")),
+        ([None, None], None),
+    ] {
+        [layers[0].error, layers[1].error] = errors;
+        assert_eq!(Measurement::worst_error(&layers).map(text::error).as_deref(), worst);
+    }
+}
+
+#[test]
+fn a_comparison_says_whose_each_warning_is() {
+    let (first, second) = (report(), Report { partial: true, in_sequence: true, ..report() });
+    assert_eq!(
+        Comparison::new(&first, &second).all_warnings(&["old", "new"]),
+        [
+            "only one report ran its layers in sequence",
+            "new: the run ended early, so the total is partial"
+        ]
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use convlab::tune::{Key, Search, Store};
 use convlab::{Algorithm, Error, Gemm, Isa, Options, Tile};
 use convlab_lab::{Engine, Event, Host, Job, Layer, Report, Request, Workload, export};
 
-use crate::engine::{ask, job, run};
+use crate::rig::{ask, job, run};
 
 const DENSE: &str = "mb1ic8oc16ih9kh3ph1n\"dense*3\"";
 const SAVED: &str = include_str!("tuned-format-1.json");
@@ -103,6 +103,13 @@ fn reports_of_single_configs_are_pooled() {
 
     reports[1].machine.threads += 1;
     assert!(Report::pool(&reports).unwrap_err().to_string().contains("cannot be pooled"));
+}
+
+#[test]
+fn a_pool_warns_of_a_hidden_tab_in_any_of_its_reports() {
+    let seen = run(Host::default(), job(DENSE));
+    let pooled = Report::pool(&[seen.clone(), Report { hidden: true, ..seen }]).unwrap();
+    assert!(pooled.warnings().iter().any(|it| it.contains("the tab was hidden")));
 }
 
 #[test]

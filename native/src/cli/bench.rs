@@ -118,9 +118,15 @@ impl Bench {
     }
 }
 
-fn verdict(reports: &[Report]) -> Result<()> {
+/// Fails if a layer's result was wrong.
+pub fn check_verified(reports: &[Report]) -> Result<()> {
     let mut layers = reports.iter().flat_map(|report| &report.layers);
     ensure!(!layers.any(Measurement::failed), "verification failed");
+    Ok(())
+}
+
+fn verdict(reports: &[Report]) -> Result<()> {
+    check_verified(reports)?;
     let empty = reports.iter().find(|report| report.layers.is_empty());
     empty.map_or(Ok(()), |report| Err(nothing_runs(&report.skipped)))
 }
@@ -130,12 +136,7 @@ fn warnings(reports: &[Report]) -> Vec<String> {
         return reports.iter().flat_map(Report::warnings).collect();
     };
     let comparison = Comparison::new(first, second);
-    let mut warnings = Vec::new();
-    for (label, report) in table::labels(&comparison).into_iter().zip(reports) {
-        warnings.extend(report.warnings().iter().map(|warning| format!("{label}: {warning}")));
-    }
-    warnings.extend(comparison.warnings());
-    warnings
+    comparison.all_warnings(&table::labels(&comparison))
 }
 
 pub fn nothing_runs(skipped: &[Skipped]) -> anyhow::Error {

@@ -1,11 +1,11 @@
 //! The `compare` command: one job in both builds or two saved reports, and the causes of their gap.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use convlab::Isa;
-use convlab_lab::{Argument, Comparison, Gap, Job, Measurement, Report, check_isa, export, text};
+use convlab_lab::{Argument, Comparison, Gap, Job, Report, check_isa, export, text};
 
-use super::bench::Bench;
+use super::bench::{Bench, check_verified};
 use super::output::Format;
 use super::sheet::Sheet;
 use super::{bad_input, phases, session, table, warn};
@@ -40,8 +40,7 @@ impl Compare {
         };
         let concluded =
             bench.conclude(&reports, ended, |format| match (format, &reports[..], &gap) {
-                (Format::Json, _, Some(gap)) => export::explained_json(&reports, gap),
-                (Format::Json, _, None) => export::comparison_json(&reports),
+                (Format::Json, ..) => export::comparison_json(&reports, gap.as_ref()),
                 (Format::Csv, _, Some(gap)) => export::gap_csv(gap),
                 (Format::Csv, _, None) => export::csv(&reports),
                 (_, [first, second], _) if !second.layers.is_empty() => {
@@ -89,9 +88,7 @@ impl Compare {
         let steps = Vec::from_iter(causes.into_iter().zip(&held));
         // The input was sound, so this counts as a failed run.
         *gap = Some(Gap::new(native, &steps, browser).map_err(|error| anyhow!("{error}"))?);
-        let mut layers = held.iter().flat_map(|report| &report.layers);
-        ensure!(!layers.any(Measurement::failed), "verification failed");
-        Ok(())
+        check_verified(&held)
     }
 }
 
@@ -109,7 +106,7 @@ fn gap_table(gap: &Gap) -> String {
     let heading =
         "The causes of the gap. Each row adds one of the browser's limits to the rows above.";
     let mut sheet = Sheet::new(vec![heading.to_owned()], &["cause", "change", ">time", ">factor"]);
-    let native = gap.factors.first().map(|first| text::seconds(first.seconds / first.factor));
+    let native = gap.factors.first().map(|first| text::seconds(first.seconds_before()));
     sheet.rows.extend(native.map(|time| vec!["native".to_owned(), String::new(), time]));
     for it in &gap.factors {
         let mut row = vec![it.cause.to_string(), it.change.clone(), text::seconds(it.seconds)];

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::options::{Browsing, Processor};
 use super::output::{Format, Output};
-use super::sheet::Sheet;
-use super::{session, table};
+use super::session;
+use super::sheet::{Sheet, or_dash};
 use crate::blas;
 use crate::browser::Browser;
 use crate::bundle::Bundle;
@@ -97,7 +97,7 @@ fn device_table(Device { machine, instruction_sets, peak, bandwidth }: &Device) 
     let mut heading = vec![
         machine.to_string(),
         format!("{}, and a clock that ticks at {tick}", text::count(machine.cores, "logical core")),
-        table::caches(machine),
+        machine.cache_sizes(),
     ];
     heading.extend(machine.fallback.clone());
     let mut sheet = Sheet::new(heading, &["instruction set", ">peak GFLOP/s", "tiles"]);
@@ -107,7 +107,7 @@ fn device_table(Device { machine, instruction_sets, peak, bandwidth }: &Device) 
             Some(reason) => vec![format!("none: {reason}")],
             None => tiles().chunks(12).map(|tiles| tiles.join(" ")).collect(),
         };
-        let mut lead = [set.isa.to_string(), set.peak_gflops.map_or("-".to_owned(), text::number)];
+        let mut lead = [set.isa.to_string(), or_dash(set.peak_gflops.map(text::number))];
         for line in lines {
             sheet.rows.push(std::mem::take(&mut lead).into_iter().chain([line]).collect());
         }

@@ -1,11 +1,9 @@
 //! Results as tables for a terminal.
 
-use convlab::{Geometry, Shape};
-use convlab_lab::{
-    Comparison, Layer, Logged, Machine, Measurement, Pass, Report, Skipped, Workload, text,
-};
+use convlab::{ERROR_LIMIT, Geometry, Shape};
+use convlab_lab::{Comparison, Layer, Logged, Measurement, Pass, Report, Skipped, Workload, text};
 
-use super::sheet::Sheet;
+use super::sheet::{Sheet, or_dash};
 
 pub fn workload(workload: &Workload) -> String {
     let mut sheet =
@@ -122,7 +120,6 @@ pub fn comparison(comparison: &Comparison, details: bool) -> String {
     if details {
         sheet.columns.extend(labels.iter().map(|label| format!("{label} plan")));
     }
-    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     for pair in &comparison.pairs {
         let mut row = layer_cells(pair.layer());
         for side in pair.sides {
@@ -165,12 +162,6 @@ pub fn comparison(comparison: &Comparison, details: bool) -> String {
     sheet.render()
 }
 
-pub fn caches(machine: &Machine) -> String {
-    let levels = [machine.caches.l1, machine.caches.l2, machine.caches.l3];
-    let [l1, l2, l3] = levels.map(|cache| text::bytes(cache.size_bytes as u64));
-    format!("L1 {l1}, L2 {l2}, L3 {l3} ({})", machine.caches_from)
-}
-
 pub fn skipped_line(Skipped { source, reason }: &Skipped) -> String {
     format!("skipped {source}: {reason}")
 }
@@ -184,19 +175,15 @@ fn title(report: &Report) -> String {
 }
 
 fn setting(report: &Report) -> Vec<String> {
-    let mut lines = vec![report.machine.to_string(), caches(&report.machine)];
+    let mut lines = vec![report.machine.to_string(), report.machine.cache_sizes()];
     lines.extend(report.blas.clone());
     lines.extend(report.ignored.iter().map(|flag| format!("its default in place of {flag}")));
     lines
 }
 
 pub fn layer_cells(layer: &Measurement) -> Vec<String> {
-    let shape = Layer::from_descriptor(&layer.problem).map(|it| outline(&it.shape, layer.pass));
-    vec![
-        layer.name.clone(),
-        layer.count.to_string(),
-        shape.unwrap_or_else(|_| layer.problem.clone()),
-    ]
+    let shape = layer.shape().map_or(layer.problem.clone(), |shape| outline(&shape, layer.pass));
+    vec![layer.name.clone(), layer.count.to_string(), shape]
 }
 
 pub fn total_cells(
@@ -244,13 +231,9 @@ fn plan(layer: &Measurement, details: bool) -> String {
 
 /// The worst error of the layers.
 fn error<'a>(layers: impl IntoIterator<Item = &'a Measurement>) -> String {
-    let verified = layers.into_iter().filter_map(|layer| Some((layer.error?, layer.failed())));
-    match verified.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        None => "-".to_owned(),
-        Some((f64::MAX, _)) => "FAILED: not finite".to_owned(),
-        Some((error, true)) => format!("FAILED: {error:.1e}"),
-        Some((error, false)) => format!("{error:.1e}"),
-    }
+    or_dash(Measurement::worst_error(layers).map(|error| {
+        format!("{}{}", if error > ERROR_LIMIT { "FAILED: " } else { "" }, text::error(error))
+    }))
 }
 
 /// The time for all the plans that have weights to take new ones.
