@@ -142,6 +142,11 @@ impl Shape {
         self.output_channels / self.groups
     }
 
+    /// Whether the inputs under one row of a filter follow one another in NHWC.
+    pub(crate) fn has_dense_rows(&self) -> bool {
+        self.groups == 1 && self.dilation[1] == 1
+    }
+
     /// Whether each output pixel depends on the input pixel at its own place, and on no other.
     pub(crate) fn is_pointwise(&self) -> bool {
         self.kernel == [1; 2] && self.padding == [0; 4] && self.output == self.input
@@ -248,6 +253,12 @@ pub(crate) struct Image {
     pub pixels: usize,
 }
 
+impl Image {
+    pub fn len(self) -> usize {
+        self.channels * self.pixels
+    }
+}
+
 /// One spatial axis of a shape. Tap `t` of output `o` reads input `o·stride + t·dilation − padding`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Axis {
@@ -276,9 +287,7 @@ impl Axis {
 
     /// Cuts the outputs into runs that have the same taps inside the input.
     pub fn spans(self) -> Result<Vec<Span>> {
-        let (most, mut spans, mut next) = (self.output.min(2 * self.kernel + 1), Vec::new(), 0);
-        let bytes = (most as u64).saturating_mul(size_of::<Span>() as u64);
-        spans.try_reserve_exact(most).map_err(|_| Error::OutOfMemory { bytes })?;
+        let (mut spans, mut next) = (room_for_spans(self.output.min(2 * self.kernel + 1))?, 0);
         while next < self.output {
             let first = next;
             let taps = self.inside(first * self.stride, self.dilation, self.kernel);
@@ -292,6 +301,15 @@ impl Axis {
             next = ends[0].min(ends[1]).min(self.output);
             spans.push(Span { outputs: first..next, taps });
         }
+        Ok(spans)
+    }
+
+    /// For each tap, the outputs at which it is inside the input.
+    pub fn single_taps(self) -> Result<Vec<Span>> {
+        let mut spans = room_for_spans(self.kernel)?;
+        let outputs = |tap: usize| self.inside(tap * self.dilation, self.stride, self.output);
+        spans
+            .extend((0..self.kernel).map(|tap| Span { outputs: outputs(tap), taps: tap..tap + 1 }));
         Ok(spans)
     }
 
@@ -316,4 +334,10 @@ impl Axis {
 pub(crate) struct Span {
     pub outputs: Range<usize>,
     pub taps: Range<usize>,
+}
+
+fn room_for_spans(count: usize) -> Result<Vec<Span>> {
+    let (mut spans, bytes) = (Vec::new(), (count as u64).saturating_mul(size_of::<Span>() as u64));
+    spans.try_reserve_exact(count).map_err(|_| Error::OutOfMemory { bytes })?;
+    Ok(spans)
 }

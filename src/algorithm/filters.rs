@@ -1,5 +1,6 @@
 //! Untransformed weights, packed for the register tile as
-//! `[panel][kernel row][kernel column][input channel][output channel]`.
+//! `[panel][kernel row][kernel column][input channel][output channel]`. Where a group has very few
+//! filters, they are packed one after another instead, for [`Kernel::dot`].
 
 use std::ops::Range;
 
@@ -7,8 +8,21 @@ use super::panel::{Panel, Panels, Pass, upcoming};
 use super::{Epilogue, Parameters, Problem};
 use crate::kernel::tile::{Pixels, Product};
 use crate::kernel::transpose::Transposition;
-use crate::parallel::{Disjoint, even_part};
-use crate::{Buffer, Result, Shape};
+use crate::parallel::Disjoint;
+use crate::{Buffer, Kernel, Result, Shape};
+
+/// Adding up a vector's lanes and storing the sum, in multiply-adds.
+const SUM_COST: usize = 12;
+
+/// The share of the register tile's time that dot products take, where they are the faster.
+pub(crate) fn dot_share(shape: &Shape, kernel: Kernel) -> Option<f64> {
+    let run = shape.group_inputs() * if shape.has_dense_rows() { shape.kernel[1] } else { 1 };
+    let (vectors, filters) =
+        (shape.depth() / run * run.div_ceil(kernel.lanes()), shape.group_outputs());
+    // Loading the input costs about half a filter.
+    let cost = (filters as f64 + 0.5) * vectors as f64 + (filters * SUM_COST) as f64;
+    Some(cost / shape.depth() as f64).filter(|&share| share < 1.0)
+}
 
 pub(super) struct Filters {
     pub problem: Problem,
@@ -18,6 +32,7 @@ pub(super) struct Filters {
     /// Where each panel's weights start.
     starts: Vec<usize>,
     weights: Buffer,
+    uses_dots: bool,
     epilogue: Epilogue,
 }
 
@@ -53,11 +68,13 @@ impl Filters {
             block_panels: cut.per_block(problem.blocking.mc),
             starts,
             weights,
+            uses_dots: dot_share(&problem.shape, problem.kernel).is_some(),
             epilogue,
         })
     }
 
     pub fn load(&mut self, parameters: Parameters) {
+        let pack = if self.uses_dots { pack_for_dots } else { pack };
         for (panel, &start) in self.panels.iter().zip(&self.starts) {
             pack(&self.problem.shape, panel, parameters.weights, &mut self.weights[start..]);
         }
@@ -78,6 +95,7 @@ impl Filters {
         // A pass that takes a few rows from each tap has no one stretch of weights to prefetch.
         let depth: usize = pass.segments.iter().map(|segment| segment.len).sum();
         let rows = Some(pass.rows()).filter(|rows| rows.len() <= 2 * depth).unwrap_or_default();
+        let mut shares = ahead.chunks(ahead.len().div_ceil(block.len().max(1)).max(1));
         for index in block.clone() {
             let (next, row) = match (index + 1 < block.end, pass.is_last) {
                 (true, _) => (index + 1, rows.start),
@@ -85,7 +103,7 @@ impl Filters {
                 (false, true) => (if block.end < self.panels.len() { block.end } else { 0 }, 0),
             };
             let (panel, next_width) = (&self.panels[index], self.panels[next].width);
-            self.problem.kernel.multiply(&Product {
+            let product = Product {
                 input: &input[panel.inputs.start * taps..],
                 input_step: 1,
                 pixels,
@@ -96,14 +114,19 @@ impl Filters {
                     self.starts[next] + row * next_width,
                     rows.len() * next_width,
                 ),
-                ahead: ahead[even_part(ahead.len(), block.len(), index - block.start)]
-                    .as_ptr_range(),
+                ahead: shares.next().unwrap_or(&ahead[..0]).as_ptr_range(),
                 channels: panel.outputs.len(),
                 bias: pass.is_first.then(|| &self.epilogue.bias[panel.outputs.start..]),
                 accumulate: !pass.is_first,
                 clamp: self.epilogue.clamp.filter(|_| pass.is_last),
                 output: output.skip(panel.outputs.start),
-            });
+            };
+            let Problem { shape, kernel, .. } = &self.problem;
+            if self.uses_dots {
+                kernel.dot(&product, shape.depth())
+            } else {
+                kernel.multiply(&product)
+            }
         }
     }
 }
@@ -124,5 +147,15 @@ pub(super) fn pack(shape: &Shape, panel: &Panel, weights: &[f32], packed: &mut [
     let one_channel = Transposition { columns: taps, to_step: channels * panel.width, ..whole };
     for channel in 0..channels {
         one_channel.run(&filters[channel * taps..], packed.skip(channel * panel.width));
+    }
+}
+
+/// Writes one panel's filters in turn, each as `[kernel row][kernel column][input channel]`.
+fn pack_for_dots(shape: &Shape, panel: &Panel, weights: &[f32], packed: &mut [f32]) {
+    let (channels, taps, depth) = (shape.group_inputs(), shape.taps(), shape.depth());
+    let filter =
+        Transposition { rows: channels, columns: taps, from_step: taps, to_step: channels };
+    for (output, packed) in panel.outputs.clone().zip(packed.chunks_mut(depth)) {
+        filter.run(&weights[output * depth..], Disjoint::new(packed));
     }
 }

@@ -5,7 +5,7 @@ pub(crate) mod convgemm;
 pub(crate) mod data_gradient;
 pub(crate) mod depthwise;
 pub(crate) mod direct;
-mod filters;
+pub(crate) mod filters;
 pub(crate) mod fused;
 mod lookahead;
 pub(crate) mod lowering;

@@ -36,7 +36,7 @@ impl Regions {
         list: &mut Pixels,
         mut visit: impl FnMut(Region, &Pixels, Pixel),
     ) {
-        let Self { shape, axes: [vertical, horizontal], spans: [rows, columns] } = self;
+        let Self { shape, spans: [rows, columns], .. } = self;
         if shape.is_pointwise() {
             let step = Pixel { input: shape.input_channels, output: shape.output_channels };
             let origin =
@@ -45,6 +45,25 @@ impl Regions {
             let region = Region { regions: self, rows: &rows[0], columns: &columns[0] };
             return visit(region, list, origin);
         }
+        self.for_some(
+            pixels,
+            list,
+            1,
+            |xs| xs,
+            |region, list| visit(region, list, Pixel::default()),
+        );
+    }
+
+    /// Likewise, but lists only every `spacing`-th pixel of what `select` leaves of each row.
+    pub fn for_some(
+        &self,
+        pixels: Range<usize>,
+        list: &mut Pixels,
+        spacing: usize,
+        select: impl Fn(Range<usize>) -> Range<usize>,
+        mut visit: impl FnMut(Region, &Pixels),
+    ) {
+        let Self { axes: [vertical, horizontal], spans: [rows, columns], .. } = self;
         let lines = pixels.start / horizontal.output..pixels.end.div_ceil(horizontal.output);
         let images = lines.start / vertical.output..lines.end.div_ceil(vertical.output);
         // A large kernel has as many regions as taps, and a block of pixels meets few rows of them.
@@ -56,8 +75,8 @@ impl Regions {
         for rows in rows.iter().filter(is_met) {
             for columns in columns {
                 let region = Region { regions: self, rows, columns };
-                if region.list([&images, &lines, &pixels], list) {
-                    visit(region, list, Pixel::default());
+                if region.list([&images, &lines, &pixels], (spacing, &select), list) {
+                    visit(region, list);
                 }
             }
         }
@@ -66,20 +85,27 @@ impl Regions {
 
 impl Region<'_> {
     /// Lists its share of `pixels`, which lie in those images and lines. Returns whether it has any.
-    fn list(self, [images, lines, pixels]: [&Range<usize>; 3], list: &mut Pixels) -> bool {
+    fn list(
+        self,
+        [images, lines, pixels]: [&Range<usize>; 3],
+        (spacing, select): (usize, impl Fn(Range<usize>) -> Range<usize>),
+        list: &mut Pixels,
+    ) -> bool {
         let Self { regions: Regions { shape, axes: [vertical, horizontal], .. }, rows, columns } =
             self;
         // A window that is all padding has no place in the input.
         let inputs =
             if rows.taps.is_empty() || columns.taps.is_empty() { 0 } else { shape.input_channels };
-        let step =
-            Pixel { input: horizontal.stride.wrapping_mul(inputs), output: shape.output_channels };
+        let step = Pixel {
+            input: horizontal.stride.wrapping_mul(spacing * inputs),
+            output: spacing * shape.output_channels,
+        };
         list.clear();
         for image in images.clone() {
             let top = image * vertical.output;
             for y in clip(&rows.outputs, lines, top) {
                 let left = (top + y) * horizontal.output;
-                let xs = clip(&columns.outputs, pixels, left);
+                let xs = select(clip(&columns.outputs, pixels, left));
                 let window = || {
                     let row = image * vertical.input + vertical.source(y, rows.taps.start);
                     (row * horizontal.input + horizontal.source(xs.start, columns.taps.start))
@@ -88,9 +114,9 @@ impl Region<'_> {
                 if !xs.is_empty() {
                     let first = Pixel {
                         input: if inputs > 0 { window() } else { 0 },
-                        output: (left + xs.start) * step.output,
+                        output: (left + xs.start) * shape.output_channels,
                     };
-                    list.extend(first, step, xs.len());
+                    list.extend(first, step, xs.len() / spacing);
                 }
             }
         }

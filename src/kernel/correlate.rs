@@ -2,10 +2,13 @@
 
 use super::Kernel;
 use super::tile::{Pixel, Pixels};
-use crate::simd::Vectors;
+use crate::simd::{Lanes, Level, Vectors, prefetch};
 
 /// The taps that are summed at once: a whole 3×3 kernel, which still fits sixteen registers.
 pub(crate) const TAPS: usize = 9;
+
+/// How many pixels ahead the loop prefetches. Of a pixel's taps, only the last is new to the cache.
+const AHEAD: usize = 12;
 
 pub(crate) struct Correlation<'a> {
     pub input: &'a [f32],
@@ -40,46 +43,67 @@ impl Kernel {
 
 #[inline(never)]
 pub(super) unsafe fn routine<V: Vectors>(correlation: &Correlation, sums: *mut f32) {
+    let Correlation { taps, channels, .. } = *correlation;
+    let rest = channels % V::LANES;
+    // A tap that is missing reads the pixel itself, and its sum is dropped.
+    let distances = std::array::from_fn(|tap| taps.get(tap).map_or(0, |tap| tap.input));
     // SAFETY: `correlate` checked every pixel's channels at each tap, and at no distance.
     unsafe {
         V::enter(
             #[inline(always)]
             move |v| {
-                let Correlation { input, gradient, pixels, taps, channels, with_bias } =
-                    *correlation;
-                // A tap that is missing reads the pixel itself, and its sum is dropped.
-                let distances: [usize; TAPS] =
-                    std::array::from_fn(|tap| taps.get(tap).map_or(0, |tap| tap.input));
-                for channel in (0..channels).step_by(V::LANES) {
-                    let lanes = v.first((channels - channel).min(V::LANES));
-                    let (mut products, mut total) = ([v.splat(0.0); TAPS], v.splat(0.0));
-                    for pixel in pixels.list() {
-                        let gradient =
-                            v.load_lanes(gradient.as_ptr().add(pixel.output + channel), lanes);
-                        let input = input.as_ptr().add(pixel.input + channel);
-                        for tap in 0..TAPS {
-                            products[tap] = v.mul_add(
-                                v.load_lanes(input.add(distances[tap]), lanes),
-                                gradient,
-                                products[tap],
-                            );
-                        }
-                        total = v.add(total, gradient);
-                    }
-                    let sums = sums.add(channel);
-                    for (index, product) in products.into_iter().enumerate() {
-                        if let Some(tap) = taps.get(index) {
-                            v.store(
-                                sums.add(tap.output),
-                                v.add(v.load(sums.add(tap.output)), product),
-                            );
-                        }
-                    }
-                    if with_bias {
-                        v.store(sums, v.add(v.load(sums), total));
-                    }
+                for channel in (0..channels - rest).step_by(V::LANES) {
+                    add_vector(v, correlation, distances, channel, None, sums);
+                }
+                if rest > 0 {
+                    add_vector(
+                        v,
+                        correlation,
+                        distances,
+                        channels - rest,
+                        Some(v.first(rest)),
+                        sums,
+                    );
                 }
             },
         );
+    }
+}
+
+#[inline(always)]
+unsafe fn add_vector<V: Vectors>(
+    v: V,
+    &Correlation { input, gradient, pixels, taps, with_bias, .. }: &Correlation,
+    distances: [usize; TAPS],
+    channel: usize,
+    lanes: Option<Lanes<V>>,
+    sums: *mut f32,
+) {
+    let (mut products, mut total) = ([v.splat(0.0); TAPS], v.splat(0.0));
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (input, gradient, sums) =
+            (input.as_ptr().add(channel), gradient.as_ptr().add(channel), sums.add(channel));
+        let list = pixels.list();
+        for (index, pixel) in list.iter().enumerate() {
+            if let Some(ahead) = list.get(index + AHEAD) {
+                prefetch(gradient.add(ahead.output).cast(), Level::L1);
+                prefetch(input.add(ahead.input + distances[TAPS - 1]).cast(), Level::L1);
+            }
+            let gradient = v.load_some(gradient.add(pixel.output), lanes);
+            for tap in 0..TAPS {
+                let input = v.load_some(input.add(pixel.input + distances[tap]), lanes);
+                products[tap] = v.mul_add(input, gradient, products[tap]);
+            }
+            total = v.add(total, gradient);
+        }
+        for index in 0..TAPS {
+            if let Some(tap) = taps.get(index) {
+                v.store(sums.add(tap.output), v.add(v.load(sums.add(tap.output)), products[index]));
+            }
+        }
+        if with_bias {
+            v.store(sums, v.add(v.load(sums), total));
+        }
     }
 }

@@ -286,9 +286,7 @@ unsafe fn sweep<
                 let is_read = const { $column < Window { taps: TAPS, stride: STRIDE }.columns(NR) };
                 if is_read && strip.columns & (1 << column) != 0 {
                     // SAFETY: `slide` checked the columns that are inside the image.
-                    let value = unsafe {
-                        if let Some(lanes) = lanes { v.load_lanes(input, lanes) } else { v.load(input) }
-                    };
+                    let value = unsafe { v.load_some(input, lanes) };
                     let value = if MIXED { v.permute(value, &sources) } else { value };
                     // No hardware prefetcher follows a tile down the rows.
                     prefetch(input.wrapping_add(row_step).cast(), Level::L1);

@@ -11,6 +11,7 @@
 pub(crate) mod cook_toom;
 pub(crate) mod correlate;
 pub(crate) mod depthwise;
+mod dot;
 mod peak;
 pub(crate) mod strassen;
 pub(crate) mod sweep;
@@ -131,6 +132,7 @@ struct Routines {
     depthwise: depthwise::Table,
     winograd: winograd::Table,
     strassen: strassen::Table,
+    dot: dot::Table,
 
     correlate: correlate::Routine,
     peak: peak::Routine,
@@ -145,6 +147,7 @@ impl PerIsa for &'static Routines {
                 depthwise: depthwise::table::<V>(),
                 winograd: winograd::table::<V>(),
                 strassen: strassen::table::<V>(),
+                dot: dot::table::<V>(),
 
                 correlate: correlate::routine::<V>,
                 peak: peak::routine::<V>,

@@ -23,13 +23,27 @@ impl Transposition {
         let (from, to) = (from.as_ptr(), to.pointer((columns - 1) * to_step + rows));
         let source = |row: usize, column: usize| from.wrapping_add(row * from_step + column);
         let target = |row: usize, column: usize| to.wrapping_add(column * to_step + row);
+        // SAFETY: the callers below keep each line of a square inside the reaches that were checked.
+        let square = |row: usize, column: usize, [height, width]: [usize; 2]| unsafe {
+            let lines = [0, 1, 2, 3]
+                .map(|line| source(row + line.min(height - 1), column).cast::<[f32; 4]>().read());
+            for (line, values) in transpose_square(lines).into_iter().enumerate().take(width) {
+                target(row, column + line).cast::<[f32; 4]>().write(values);
+            }
+        };
         if rows < 4 || columns < 4 {
-            let (lines, len) = (rows.min(columns), rows.max(columns));
-            for part in blocks(0..len, LINE * LINE) {
-                for (line, index) in
-                    (0..lines).flat_map(|line| part.clone().map(move |index| (line, index)))
-                {
-                    let (row, column) = if rows < columns { (line, index) } else { (index, line) };
+            // A short line is read or written as a whole one, running on into the lines after it.
+            // Those are written later, so only the last few need care.
+            let mut done = [0; 2];
+            if columns > 7 && to_step == rows {
+                (0..columns - 7).step_by(4).for_each(|column| square(0, column, [rows, 4]));
+                done[1] = (columns - 7).next_multiple_of(4);
+            } else if rows > 7 && from_step > 0 {
+                (0..rows - 7).step_by(4).for_each(|row| square(row, 0, [4, columns]));
+                done[0] = (rows - 7).next_multiple_of(4);
+            }
+            for row in done[0]..rows {
+                for column in done[1]..columns {
                     // SAFETY: both reaches were checked above.
                     unsafe { *target(row, column) = *source(row, column) };
                 }
@@ -42,14 +56,7 @@ impl Transposition {
         {
             for column in strip.step_by(4).map(|column| column.min(columns - 4)) {
                 for row in band.clone().step_by(4).map(|row| row.min(rows - 4)) {
-                    // SAFETY: both reaches were checked above, and the square is inside the block.
-                    unsafe {
-                        let square = [0, 1, 2, 3]
-                            .map(|line| source(row + line, column).cast::<[f32; 4]>().read());
-                        for (line, values) in transpose_square(square).into_iter().enumerate() {
-                            target(row, column + line).cast::<[f32; 4]>().write(values);
-                        }
-                    }
+                    square(row, column, [4; 2]);
                 }
             }
         }

@@ -16,13 +16,14 @@ use std::sync::Arc;
 pub use self::choose::Options;
 pub(crate) use self::config::Method;
 pub use self::config::{Algorithm, Config};
+use self::layout::Staging;
 pub use self::scratch::Scratch;
 use self::verbose::Entry;
 pub use self::weight_gradient::WeightGradientPlan;
 
 use crate::algorithm::{Footprint, Parameters, Prepared};
 use crate::error::check_length;
-use crate::shape::Image;
+
 use crate::{Blas, Clamp, Error, Layout, Pass, Phases, Result, Shape};
 
 /// A convolution that is ready to run: its shape, its config and its packed weights.
@@ -34,6 +35,7 @@ pub struct Plan {
     config: Config,
     clamp: Clamp,
     footprint: Footprint,
+    staging: Option<Staging>,
     algorithm: Box<dyn Prepared>,
 }
 
@@ -94,15 +96,11 @@ impl Plan {
         self.reserve(scratch)?;
         let entry = Entry::run();
         let workspaces = &mut scratch.workspaces[..self.config.threads];
-        match self.layout {
-            Layout::Nhwc => self.algorithm.run(input, output, workspaces),
-            Layout::Nchw => layout::run_staged(
-                &*self.algorithm,
-                (self.shape.batch, self.images()),
-                (input, output),
-                &mut scratch.staged,
-                workspaces,
-            ),
+        match &self.staging {
+            None => self.algorithm.run(input, output, workspaces),
+            Some(staging) => {
+                staging.run(&*self.algorithm, (input, output), &mut scratch.staged, workspaces)
+            }
         }
         entry.finish(&self.shape, self.layout, &self.config);
         Ok(())
@@ -152,17 +150,8 @@ impl Plan {
         self.footprint.scratch_bytes(self.config.threads, self.staged_lens())
     }
 
-    /// What it reads, and what it writes.
-    fn images(&self) -> [Image; 2] {
-        let (input, output) = (self.shape.input_image(), self.shape.output_image());
-        if self.config.pass == Pass::Forward { [input, output] } else { [output, input] }
-    }
-
     fn staged_lens(&self) -> [usize; 2] {
-        match self.layout {
-            Layout::Nhwc => [0; 2],
-            Layout::Nchw => layout::staged_lens(self.shape.batch, self.images()),
-        }
+        self.staging.as_ref().map_or([0; 2], Staging::lens)
     }
 
     fn reserve(&self, scratch: &mut Scratch) -> Result<()> {
@@ -227,7 +216,9 @@ impl<'a> PlanBuilder<'a> {
             Choice::Exactly(config) => config.check(&shape).map(|()| config)?,
         };
         check_parameters(&shape, config.pass, parameters)?;
-        let mut algorithm = config.prepare(&shape, blas)?;
+        let staging = Staging::new(&shape, layout, &config);
+        let piece = staging.as_ref().map_or(shape, |staging| staging.shape);
+        let mut algorithm = config.prepare(&piece, blas)?;
         algorithm.load(parameters);
         entry.finish(&shape, layout, &config);
         Ok(Plan {
@@ -235,7 +226,8 @@ impl<'a> PlanBuilder<'a> {
             layout,
             config,
             clamp: parameters.clamp,
-            footprint: config.footprint(&shape)?,
+            footprint: config.footprint(&piece)?,
+            staging,
             algorithm,
         })
     }

@@ -3,6 +3,7 @@
 use super::accuracy::Reduction;
 use super::config::{Algorithm, Config, MAX_BLOCK, Method};
 use super::cost::Model;
+use crate::algorithm::depthwise::fold;
 use crate::algorithm::lowering::slab_rows;
 use crate::algorithm::panel::Panels;
 use crate::algorithm::strassen::Strassen;
@@ -140,7 +141,7 @@ impl<'a> Search<'a> {
             Way::Depthwise => (Method::Depthwise, shape.output_channels),
             _ => (Method::ConvGemm, shape.group_outputs()),
         };
-        let kcs = self.block_sizes(self.options.kc, shape.output_pixels(), 1, &[128, 256, 512]);
+
         let inputs = [128, 256, 512].map(|rows: usize| rows.div_ceil(shape.taps()));
         let unit = if way == Way::Pointwise { self.model.isa.lanes() } else { 4 };
         let ncs = self.block_sizes(self.options.nc, shape.group_inputs(), unit, &inputs);
@@ -148,6 +149,13 @@ impl<'a> Search<'a> {
             if way == Way::Pointwise { shape.input_channels } else { shape.group_outputs() };
         for panels in self.panelings(|kernel| Panels::of_channels(kernel, vectorised)) {
             let mr = panels.kernel.tile().mr;
+            let fold = if way == Way::Depthwise { fold(shape, panels.kernel) } else { 1 };
+            let kcs = self.block_sizes(
+                self.options.kc,
+                shape.output_pixels(),
+                fold,
+                &[128, 256, 512].map(|kc| kc * fold),
+            );
             let mut mcs = self.block_sizes(self.options.mc, outputs, mr, &[256, 512, usize::MAX]);
             if self.options.mc.is_none() {
                 mcs.iter_mut().for_each(|mc| *mc = mc.next_multiple_of(mr));

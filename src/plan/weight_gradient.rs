@@ -1,6 +1,6 @@
 //! The plan of the backward-weights pass, which has no weights of its own.
 
-use super::layout::to_nhwc;
+use super::layout::gather;
 use super::verbose::Entry;
 use crate::algorithm::Footprint;
 use crate::algorithm::weight_gradient::WeightGradient;
@@ -74,9 +74,13 @@ impl WeightGradientPlan {
         let tensors = match self.layout {
             Layout::Nhwc => [input, output_gradient],
             Layout::Nchw => [
-                to_nhwc(shape.input_image(), input, staged_input, workspaces),
-                to_nhwc(shape.output_image(), output_gradient, staged_gradient, workspaces),
-            ],
+                (shape.input_image(), input, staged_input),
+                (shape.output_image(), output_gradient, staged_gradient),
+            ]
+            .map(|(image, nchw, staged)| {
+                gather(image, 0..image.pixels, nchw, staged, workspaces);
+                &staged[..nchw.len()]
+            }),
         };
         self.algorithm.run(tensors, weight_gradient, bias_gradient, workspaces);
         entry.finish(shape, self.layout, &self.config);

@@ -28,8 +28,12 @@ pub(crate) fn prefetch(_line: *const u8, _level: Level) {
     unsafe {
         use std::arch::asm;
         match _level {
-            Level::L1 => asm!("prfm pldl1keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags)),
-            Level::L2 => asm!("prfm pldl2keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags)),
+            Level::L1 => {
+                asm!("prfm pldl1keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags))
+            }
+            Level::L2 => {
+                asm!("prfm pldl2keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags))
+            }
         }
     }
 }

@@ -185,6 +185,18 @@ pub(crate) trait Vectors: Copy + 'static {
         }
     }
 
+    /// Loads some lanes, or all of them.
+    ///
+    /// # Safety
+    /// That many values can be read at `from`.
+    #[inline(always)]
+    unsafe fn load_some(self, from: *const f32, lanes: Option<Lanes<Self>>) -> Self::Vector {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if let Some(lanes) = lanes { self.load_lanes(from, lanes) } else { self.load(from) }
+        }
+    }
+
     /// Stores some lanes.
     ///
     /// # Safety

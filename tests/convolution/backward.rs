@@ -3,7 +3,7 @@
 use convlab::*;
 use fastrand::Rng;
 
-use crate::case::{Case, same};
+use crate::case::{Case, isas, same};
 use crate::random::{geometry, options};
 
 fn dot(a: &[f32], b: &[f32]) -> f64 {
@@ -104,6 +104,34 @@ fn the_weight_gradient_keeps_the_limit_and_its_bits_over_millions_of_pixels() {
             (error + (actual - expected).powi(2), norm + expected * expected)
         });
         assert!((error / norm).sqrt() <= ERROR_LIMIT, "{config}");
+    }
+}
+
+#[test]
+fn the_weight_gradient_of_long_rows_of_few_channels_is_exact() {
+    let (rng, pass) = (&mut Rng::with_seed(24), Pass::BackwardWeights);
+    for isa in isas().flat_map(|isa| [isa; 12]) {
+        let channels = rng.choice([1, 2, 3, isa.lanes() - 1]).unwrap();
+        let geometry = Geometry {
+            batch: 2,
+            groups: channels,
+            input: [3, rng.usize(16..6 * isa.lanes())],
+            kernel: [rng.usize(1..4), rng.usize(1..6)],
+            dilation: [1, rng.usize(1..4)],
+            padding: [(); 4].map(|()| rng.usize(..4)),
+            ..same([channels; 2], 1, 1)
+        };
+        let case = Case::integers(geometry, rng);
+        let gradient: Vec<_> =
+            (0..case.shape.output_len()).map(|_| rng.i32(-4..=4) as f32).collect();
+        let (algorithm, kc) = (Some(Algorithm::Depthwise), rng.choice([50, 999]));
+        let options = Options { pass, algorithm, isa: Some(isa), kc, ..Options::default() };
+        let config = Config::choose(&case.shape, &options).unwrap();
+        let reference =
+            Reference::of(pass, case.shape, case.layout, [&case.input, &gradient]).unwrap();
+        for (at, value) in weight_gradient(&case, config, &gradient).into_iter().enumerate() {
+            assert_eq!(f64::from(value), reference.at(at), "{config} on {} at {at}", case.shape);
+        }
     }
 }
 

@@ -29,6 +29,26 @@ fn every_register_tile_is_exact_at_every_edge() {
 }
 
 #[test]
+fn few_filters_are_exact_at_every_edge() {
+    let mut rng = Rng::with_seed(23);
+    for (isa, filters) in isas().flat_map(|isa| (1..8).map(move |filters| (isa, filters))) {
+        let kernel = Kernel::new(isa, Tile { mr: isa.lanes(), nr: 4 }).unwrap();
+        for (groups, inputs, width) in [(1, 32, 8), (1, 37, 11), (2, 47, 1)] {
+            let layer = same([groups * inputs, groups * filters], 1, 3);
+            let geometry = Geometry { groups, input: [3, width], ..layer };
+            let clamp = if width == 8 { Clamp::NONE } else { Clamp { min: -90.0, max: 200.0 } };
+            let case = Case { clamp, ..Case::integers(geometry, &mut rng) };
+            let expected = case.expected();
+            for (method, kc) in
+                [("convgemm", 999), ("convgemm", 50), ("direct", 20), ("lowering:b3a2c0", 70)]
+            {
+                case.check(config(method, kernel, &format!("mc99/nc99/kc{kc}")), &expected);
+            }
+        }
+    }
+}
+
+#[test]
 fn every_depthwise_loop_is_exact_at_every_edge() {
     let mut rng = Rng::with_seed(2);
     for (isa, nr) in isas().flat_map(|isa| [4, 7, 8].map(|nr| (isa, nr))) {

@@ -193,3 +193,16 @@ fn scratch_stays_small_whatever_the_batch() {
         assert_eq!(config.memory_bytes(&shape), plan.packed_bytes() + plan.scratch_bytes());
     }
 }
+
+#[test]
+fn a_large_nchw_image_needs_no_scratch_of_its_own_size() {
+    let geometry = Geometry { input: [900, 800], ..same([3, 4], 1, 3) };
+    let case = Case { layout: Layout::Nchw, ..Case::normal(geometry, &mut Rng::with_seed(25)) };
+    let options = Options { threads: Some(1), ..Options::default() };
+    let config = Config::choose(&case.shape, &options).unwrap();
+    assert!(case.plan(config).scratch_bytes() < 8 << 20);
+    let reference = case.reference();
+    let error =
+        measure::sampled_error(&case.shape, case.layout, &case.run(config), |at| reference.at(at));
+    assert!(error.unwrap() <= ERROR_LIMIT);
+}

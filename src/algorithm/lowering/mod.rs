@@ -75,7 +75,7 @@ pub(crate) fn slab_rows(shape: &Shape) -> usize {
 }
 
 /// A slab is never less than a block of pixels.
-fn rows(Problem { shape, blocking, .. }: &Problem) -> usize {
+pub(crate) fn rows(Problem { shape, blocking, .. }: &Problem) -> usize {
     slab_rows(shape).max(blocking.nc).min(shape.output_pixels())
 }
 

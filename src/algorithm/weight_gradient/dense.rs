@@ -1,19 +1,30 @@
 //! A dense layer's sums, on the register tile with its roles turned round: the output's gradient
 //! is the panel, `k` steps from pixel to pixel, and each input channel is one of the tile's
-//! "pixels". Each tap reduces over just the pixels at which it is inside the image.
+//! "pixels". Each tap reduces over just the pixels at which it is inside the image. Where the input
+//! channels are too few to fill a tile, the taps that are inside at the same pixels share one.
 
 use std::ops::Range;
 
-use super::{Division, Task};
+use super::{Task, WeightGradient};
 use crate::algorithm::Workspace;
 use crate::algorithm::panel::{Panel, Panels};
-use crate::kernel::tile::{Pixel, Product, Segment};
+use crate::kernel::tile::{DENSE_NR, Pixel, Pixels, Product, Segment};
 use crate::list::List;
 use crate::parallel::{Disjoint, clip};
-use crate::{Phase, Shape};
+use crate::shape::{Axis, Span};
+use crate::{Phase, Result, Shape};
+
+pub(crate) fn shares_tiles(shape: &Shape) -> bool {
+    shape.group_inputs() < DENSE_NR && shape.taps() > 1
+}
+
+/// The taps of an axis that are multiplied together, and the outputs that they reduce over.
+pub(super) fn spans(shape: &Shape, axis: Axis) -> Result<Vec<Span>> {
+    if shares_tiles(shape) { axis.spans() } else { axis.single_taps() }
+}
 
 pub(super) fn sum(
-    division: &Division,
+    WeightGradient { division, spans, .. }: &WeightGradient,
     task: &Task,
     blocks: impl Iterator<Item = Range<usize>>,
     workspace: &mut Workspace,
@@ -25,7 +36,12 @@ pub(super) fn sum(
     let panels = Panels::of_channels(kernel, task.outputs.len());
     let input = &task.input
         [task.outputs.start / shape.group_outputs() * shape.group_inputs() + task.inputs.start..];
+    let is_shared = shares_tiles(shape);
+    if is_shared {
+        sums.fill(0.0);
+    }
     for (index, pixels) in blocks.enumerate() {
+        let accumulate = is_shared || index > 0;
         for panel in panels.iter() {
             let gradient = &task.output_gradient
                 [pixels.start * shape.output_channels..pixels.end * shape.output_channels];
@@ -34,8 +50,7 @@ pub(super) fn sum(
             });
             let sums = Disjoint::new(&mut sums[panel.outputs.start..]);
             let mut upcoming = upcoming(shape, task, &pixels, &panel);
-            let mut multiply = |input, input_step, count, segments: &[Segment], output| {
-                rows.set_even(Pixel { input: 1, output: shape.taps() * step }, count);
+            let mut multiply = |input, input_step, rows: &Pixels, segments: &[Segment], output| {
                 kernel.multiply(&Product {
                     input,
                     input_step,
@@ -46,34 +61,62 @@ pub(super) fn sum(
                     ahead: gradient[..0].as_ptr_range(),
                     channels: panel.outputs.len(),
                     bias: None,
-                    accumulate: index > 0,
+                    accumulate,
                     clamp: None,
                     output,
                 });
             };
             timer.time(Phase::Multiplication, || {
-                for tap in 0..shape.taps() {
-                    list_stretches(shape, &pixels, tap, segments);
-                    let pixel_step = shape.stride[1].min(shape.input[1]) * shape.input_channels;
-                    multiply(
-                        input,
-                        pixel_step,
-                        task.inputs.len(),
-                        segments,
-                        sums.skip((1 + tap) * step),
-                    );
+                for down in &spans[0] {
+                    for across in &spans[1] {
+                        list_stretches(shape, &pixels, [down, across], segments);
+                        if !(segments.is_empty() && accumulate) {
+                            list_rows(shape, [down, across], (task.inputs.len(), step), rows);
+                            let pixel_step =
+                                shape.stride[1].min(shape.input[1]) * shape.input_channels;
+                            let tap = down.taps.start * shape.kernel[1] + across.taps.start;
+                            multiply(
+                                input,
+                                pixel_step,
+                                rows,
+                                segments,
+                                sums.skip((1 + tap) * step),
+                            );
+                        }
+                    }
                 }
                 if task.inputs.start == 0 {
+                    rows.set_even(Pixel::default(), 1);
                     multiply(
                         &[1.0],
                         0,
-                        1,
+                        rows,
                         &[Segment { input: 0, row: 0, len: pixels.len() }],
                         sums,
                     );
                 }
             });
         }
+    }
+}
+
+/// Lists that many input channels at each tap of the spans, from their first tap on.
+fn list_rows(
+    shape: &Shape,
+    [down, across]: [&Span; 2],
+    (channels, step): (usize, usize),
+    list: &mut Pixels,
+) {
+    let next_channel = Pixel { input: 1, output: shape.taps() * step };
+    if down.taps.len() * across.taps.len() == 1 {
+        return list.set_even(next_channel, channels);
+    }
+    list.clear();
+    for (y, x) in (0..down.taps.len()).flat_map(|y| (0..across.taps.len()).map(move |x| (y, x))) {
+        let pixel = y * shape.dilation[0] * shape.input[1] + x * shape.dilation[1];
+        let first =
+            Pixel { input: pixel * shape.input_channels, output: (y * shape.kernel[1] + x) * step };
+        list.extend(first, next_channel, channels);
     }
 }
 
@@ -101,8 +144,13 @@ fn pack<'a>(shape: &Shape, gradient: &'a [f32], panel: &Panel, packed: &'a mut [
     packed
 }
 
-/// Lists the stretches of `pixels`, which are counted through all images, that `tap` sees inside.
-fn list_stretches(shape: &Shape, pixels: &Range<usize>, tap: usize, list: &mut List<Segment>) {
+/// Lists the stretches of `pixels`, which are counted through all images, that lie in both spans.
+fn list_stretches(
+    shape: &Shape,
+    pixels: &Range<usize>,
+    [down, across]: [&Span; 2],
+    list: &mut List<Segment>,
+) {
     let ([vertical, horizontal], channels) = (shape.axes(), shape.input_channels);
     list.clear();
     if shape.is_pointwise() && horizontal.stride == 1 {
@@ -112,18 +160,20 @@ fn list_stretches(shape: &Shape, pixels: &Range<usize>, tap: usize, list: &mut L
             len: pixels.len(),
         }]);
     }
-    let (down, across) = (tap / horizontal.kernel, tap % horizontal.kernel);
-    let ys = vertical.inside(down * vertical.dilation, vertical.stride, vertical.output);
-    let xs = horizontal.inside(across * horizontal.dilation, horizontal.stride, horizontal.output);
+    if down.taps.is_empty() || across.taps.is_empty() {
+        return;
+    }
+    let (ys, xs) = (&down.outputs, &across.outputs);
     list.extend(
         (pixels.start / horizontal.output..pixels.end.div_ceil(horizontal.output)).filter_map(
             |line| {
                 let (image, y, left) =
                     (line / vertical.output, line % vertical.output, line * horizontal.output);
                 let xs =
-                    Some(clip(&xs, pixels, left)).filter(|xs| ys.contains(&y) && !xs.is_empty())?;
-                let source = (image * vertical.input + vertical.source(y, down)) * horizontal.input
-                    + horizontal.source(xs.start, across);
+                    Some(clip(xs, pixels, left)).filter(|xs| ys.contains(&y) && !xs.is_empty())?;
+                let source = (image * vertical.input + vertical.source(y, down.taps.start))
+                    * horizontal.input
+                    + horizontal.source(xs.start, across.taps.start);
                 Some(Segment {
                     input: source * channels,
                     row: left + xs.start - pixels.start,

@@ -5,17 +5,19 @@
 //! the bias. Slices let threads share a layer with few weights, and keep the chains of additions
 //! short. They are fixed by the config and added in order, in `f64`, so every run gives the same bits.
 
-mod dense;
+pub(crate) mod dense;
 mod depthwise;
 mod pointwise;
 
 use std::ops::Range;
 
+use super::depthwise::fold;
 use super::fused::odd_lines;
 use super::region::Regions;
 use super::{Footprint, Problem, Workspace};
 use crate::kernel::transpose::Transposition;
 use crate::parallel::{self, Disjoint, block, even_part};
+use crate::shape::Span;
 use crate::{Phase, Result, Shape};
 
 /// The most blocks of pixels that are added up in `f32`.
@@ -46,6 +48,8 @@ impl Way {
 pub(crate) struct Division {
     pub problem: Problem,
     pub way: Way,
+    /// The pixels that are taken as one.
+    pub fold: usize,
     /// The output channels that see the same inputs: a group, or all of a depthwise layer.
     run_len: usize,
     /// The output channels, input channels and pixels of a block.
@@ -87,6 +91,7 @@ impl Division {
         Self {
             problem,
             way: Way::new(shape, is_depthwise),
+            fold: if is_depthwise { fold(shape, *kernel) } else { 1 },
             run_len,
             sizes,
             counts: [runs, outputs, inputs, slices],
@@ -99,7 +104,7 @@ impl Division {
     }
 
     fn sums_step(&self) -> usize {
-        odd_lines(self.sizes[0])
+        odd_lines(self.fold * self.sizes[0])
     }
 
     /// The lengths of a thread's sums, and of its packed panel.
@@ -123,7 +128,7 @@ impl Division {
         Footprint {
             shared: self.partial_lens().iter().sum::<usize>().saturating_mul(self.counts[3]),
             values: self.scratch().into_iter().fold(0, usize::saturating_add),
-            pixels: self.sizes[0].max(self.sizes[1]).max(self.sizes[2]),
+            pixels: self.sizes[0].max(self.rows()).max(self.sizes[2]),
             segments: self.sizes[2],
             ..Footprint::default()
         }
@@ -133,11 +138,14 @@ impl Division {
 pub(crate) struct WeightGradient {
     division: Division,
     regions: Regions,
+    spans: [Vec<Span>; 2],
 }
 
 impl WeightGradient {
     pub fn new(division: Division) -> Result<Self> {
-        Ok(Self { division, regions: Regions::new(&division.problem.shape)? })
+        let shape = &division.problem.shape;
+        let [down, across] = shape.axes().map(|axis| dense::spans(shape, axis));
+        Ok(Self { division, regions: Regions::new(shape)?, spans: [down?, across?] })
     }
 
     fn shape(&self) -> &Shape {
@@ -176,7 +184,7 @@ impl WeightGradient {
                 .map(|index| block(shape.output_pixels(), sizes[2], index));
             let targets = [0, 1].map(|target| targets[target].skip(slice * lens[target]));
             match self.division.way {
-                Way::Dense => dense::sum(&self.division, &task, pixels, workspace),
+                Way::Dense => dense::sum(self, &task, pixels, workspace),
                 Way::Pointwise => {
                     return pointwise::sum(&self.division, &task, pixels, targets, workspace);
                 }

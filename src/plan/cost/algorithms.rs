@@ -3,15 +3,17 @@
 use super::core::{CALL_CYCLES, Call, L2_RATE, bytes, in_any_use, overlapped, streaming};
 use super::{Model, Work};
 use crate::algorithm::depthwise::{Walk, channel_blocks, fold, goes_along, task_size};
+use crate::algorithm::filters::dot_share;
 use crate::algorithm::fused::{Frame, Scheme};
 use crate::algorithm::lowering::nest::Loops;
-use crate::algorithm::lowering::slab_rows;
+
 use crate::algorithm::panel::Panels;
 use crate::algorithm::strassen::Strassen;
+use crate::algorithm::weight_gradient::dense::shares_tiles;
 use crate::algorithm::weight_gradient::{Division, Way};
 use crate::algorithm::winograd::Winograd;
 use crate::algorithm::winograd::tiling::Tiling;
-use crate::algorithm::{Blocking, Problem, convgemm, direct, region};
+use crate::algorithm::{Blocking, Problem, convgemm, direct, lowering, region};
 use crate::kernel::correlate::TAPS;
 use crate::tensor::LINE;
 use crate::{ParallelLoop, Shape};
@@ -65,12 +67,12 @@ impl Model {
             shape.output_pixels() as f64 / pixels as f64,
             count / panels.per_block(blocking.mc) as f64,
         ];
-        let rows_are_segments = shape.groups == 1 && shape.dilation[1] == 1;
+
         let call = Call {
             kernel: *kernel,
             vectors: panels.vectors() as f64 / count,
             depth: shape.depth() as f64 * region::share_inside(shape),
-            segments: (shape.kernel[0] * if rows_are_segments { 1 } else { shape.kernel[1] })
+            segments: (shape.kernel[0] * if shape.has_dense_rows() { 1 } else { shape.kernel[1] })
                 as f64,
             kc: blocking.kc,
         };
@@ -78,6 +80,7 @@ impl Model {
         let edges = if shape.padding == [0; 4] { 0.0 } else { (shape.kernel[1] - 1) as f64 };
         let edge = call.depth * (call.row_bytes() / L2_RATE).max(2.0) + CALL_CYCLES;
         let arithmetic = count
+            * dot_share(shape, *kernel).unwrap_or(1.0)
             * (blocks[0] * self.core.multiply(call, pixels) + blocks[0].ceil() * edges * edge);
 
         let [weights, input, output] =
@@ -122,7 +125,7 @@ impl Model {
     pub(super) fn lowering(&self, problem: &Problem, loops: Loops, threads: usize) -> Work {
         let Problem { shape, kernel, blocking } = problem;
         let (panels, nr) = (Panels::by_group(shape, *kernel), kernel.tile().nr);
-        let pixels = slab_rows(shape).max(blocking.nc).min(shape.output_pixels());
+        let pixels = lowering::rows(problem);
         let (block_pixels, block_panels) = (blocking.nc.min(pixels), panels.per_block(blocking.mc));
         let splits_channels = loops.channels_first == (loops.parallel == ParallelLoop::Fourth);
         let steps = match (loops.parallel, splits_channels) {
@@ -255,9 +258,12 @@ impl Model {
         let (rows, vectors, count) =
             (division.rows() as f64, panels.vectors() as f64, panels.count() as f64);
         let block = if division.way == Way::Depthwise {
+            let fold = division.fold.min(shape.output()[1]);
+            let vectors = (outputs * fold).div_ceil(kernel.lanes()) as f64;
             REGIONS_CYCLES
                 + vectors
-                    * (pixels as f64 * rows.max(TAPS as f64) * CORRELATION_CYCLES + 2.0 * rows)
+                    * (pixels as f64 / fold as f64 * rows.max(TAPS as f64) * CORRELATION_CYCLES
+                        + 2.0 * rows)
         } else {
             let call = Call {
                 kernel,
@@ -271,7 +277,10 @@ impl Model {
                 kc: pixels,
             };
             let packing = pixels as f64 * (count * COPY_CYCLES + vectors);
-            count * shape.taps() as f64 * self.core.multiply(call, broadcast)
+            let together = if shares_tiles(&shape) { shape.taps() } else { 1 };
+            count
+                * (shape.taps() / together) as f64
+                * self.core.multiply(call, broadcast * together)
                 + (broadcast * shape.taps()) as f64 * vectors
                 + packing
         };

@@ -2,6 +2,7 @@
 
 use crate::kernel::tile::{DENSE_NR, prefetches, split};
 use crate::simd::runs_in_spidermonkey;
+
 use crate::{Caches, Isa, Kernel};
 
 /// The cycles from one multiply-add to the next on the same sum.
@@ -34,7 +35,8 @@ const PREFETCHED: f64 = 0.28;
 const DEMANDED: f64 = 0.85;
 
 pub(crate) struct Core {
-    pub(super) registers: usize,
+    registers: usize,
+    in_spidermonkey: bool,
     pub caches: Caches,
 }
 
@@ -59,6 +61,10 @@ pub(super) fn bytes(len: usize) -> f64 {
 }
 
 impl Core {
+    pub(super) fn new(isa: Isa, caches: Caches) -> Self {
+        Self { registers: isa.registers(), in_spidermonkey: runs_in_spidermonkey(), caches }
+    }
+
     /// Whether the tile stays in the registers.
     pub fn holds(&self, kernel: Kernel) -> bool {
         let (vectors, nr) = (kernel.tile().mr / kernel.lanes(), kernel.tile().nr);
@@ -67,7 +73,7 @@ impl Core {
             return vectors <= 2 && nr <= 4;
         }
         // On x86, SpiderMonkey runs tiles of more vectors at little over half the speed.
-        if vectors > 2 && self.registers == 16 && runs_in_spidermonkey() {
+        if vectors > 2 && self.registers == 16 && self.in_spidermonkey {
             return false;
         }
         // V8 loads every broadcast before it multiplies, and keeps a register for itself.

@@ -41,7 +41,7 @@ struct Work {
 
 impl Model {
     pub fn new(isa: Isa, caches: Caches) -> Self {
-        Self { isa, core: Core { registers: isa.registers(), caches } }
+        Self { isa, core: Core::new(isa, caches) }
     }
 
     /// The time on as many of the config's threads as pay for themselves, and their number.
