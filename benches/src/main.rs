@@ -23,6 +23,9 @@ use indicatif::ProgressBar;
 use crate::arguments::{Arguments, Format};
 use crate::report::{Conditions, Report};
 
+/// Long enough to find a moment at which nothing else runs.
+const PEAK_SECONDS: f64 = 0.15;
+
 const BAD_INPUT: u8 = 2;
 
 fn main() -> ExitCode {
@@ -65,7 +68,8 @@ fn compare(workloads: &[Workload], arguments: &Arguments) -> Result<ExitCode> {
     let mut reports = Vec::new();
     for threads in arguments.threads.iter().map(|threads| threads.get()) {
         let mut contenders = contender::start_all(arguments, threads)?;
-        let peak = || measure::peak_gflops(arguments.isa.unwrap_or_else(Isa::best), threads);
+        let peak =
+            || measure::peak_gflops(arguments.isa.unwrap_or_else(Isa::best), threads, PEAK_SECONDS);
         let conditions = Conditions {
             threads,
             pass: arguments.pass,

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Host, Machine, check_memory, job, text};
 
+/// Long enough to find a moment at which nothing else runs.
+const PEAK_SECONDS: f64 = 0.15;
+
 /// The answer to [`Request::Describe`](crate::Request::Describe).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Device {
@@ -73,7 +76,9 @@ impl Device {
                 isa,
                 tiles: job::tiles(Some(isa)),
                 missing: (!isa.is_available()).then(|| why_missing(isa).to_owned()),
-                peak_gflops: measured.then(|| measure::peak_gflops(isa, 1)).transpose()?,
+                peak_gflops: measured
+                    .then(|| measure::peak_gflops(isa, 1, PEAK_SECONDS))
+                    .transpose()?,
             })
         };
         let instruction_sets = Isa::ALL.iter().map(describe).collect::<Result<Vec<_>>>()?;
@@ -83,7 +88,7 @@ impl Device {
                 one_thread_gflops,
                 all_threads_gflops: match machine.threads {
                     1 => one_thread_gflops,
-                    threads => measure::peak_gflops(machine.isa, threads)?,
+                    threads => measure::peak_gflops(machine.isa, threads, PEAK_SECONDS)?,
                 },
             }),
             None => None,

@@ -1,6 +1,5 @@
 //! Each logical core that this process may use, with its kind and its own FMA rate.
 
-use std::hint::black_box;
 use std::thread;
 
 use convlab::{Isa, measure};
@@ -8,8 +7,6 @@ use serde::Serialize;
 
 use crate::host;
 
-/// A call of about 50 µs.
-const ROUNDS: usize = 20_000;
 /// Short, since a server has hundreds of cores. The warm-up adds as much again.
 const SECONDS: f64 = 0.02;
 
@@ -32,7 +29,11 @@ pub fn measure(isa: Isa) -> convlab::Result<Vec<Core>> {
         let class = hybrid_class().filter(|_| is_pinned);
         let model = models.get(id.id).map_or("unknown", |model| model);
         let kind = class.map_or(model.to_owned(), |class| format!("{model}, {class} core"));
-        Core { id: id.id, kind, peak_gflops: is_pinned.then(|| peak_gflops(isa)).flatten() }
+        Core {
+            id: id.id,
+            kind,
+            peak_gflops: is_pinned.then(|| measure::peak_gflops(isa, 1, SECONDS).ok()).flatten(),
+        }
     };
     let ids = core_affinity::get_core_ids().unwrap_or_default();
     // The pinning ends with its thread.
@@ -41,11 +42,6 @@ pub fn measure(isa: Isa) -> convlab::Result<Vec<Core>> {
         let thread = thread::Builder::new().spawn_scoped(scope, work).map_err(host::no_threads)?;
         Ok(thread.join().unwrap_or_default())
     })
-}
-
-fn peak_gflops(isa: Isa) -> Option<f64> {
-    let flops = isa.multiply_adds(ROUNDS).ok()?;
-    Some(flops / measure::time(SECONDS, || black_box(isa.multiply_adds(ROUNDS))).fastest / 1e9)
 }
 
 /// What Intel's leaf 0x1A says of the core that runs this. An Arm core's model tells its class.

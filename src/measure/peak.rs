@@ -9,15 +9,15 @@ use crate::{Isa, Result, parallel};
 const ROUNDS: usize = 20_000;
 /// With this many calls a thread, waking the threads is lost in the total.
 const CALLS_A_THREAD: usize = 64;
-const SECONDS: f64 = 0.15;
 
-/// Measures the FMA peak in GFLOP/s, on at most `threads` threads of the current rayon pool.
-pub fn peak_gflops(isa: Isa, threads: usize) -> Result<f64> {
+/// Measures the FMA peak in GFLOP/s, on at most `threads` threads of the current rayon pool. It
+/// samples for `seconds`, after a warm-up.
+pub fn peak_gflops(isa: Isa, threads: usize, seconds: f64) -> Result<f64> {
     let threads = parallel::available_threads(threads);
     let calls = threads * CALLS_A_THREAD;
     let flops = isa.multiply_adds(ROUNDS)? * calls as f64;
     let mut workspaces = vec![(); threads];
-    let timing = time(SECONDS, || {
+    let timing = time(seconds, || {
         parallel::for_each(&mut workspaces, calls, &|_, ()| {
             drop(black_box(isa.multiply_adds(ROUNDS)))
         });
