@@ -94,13 +94,18 @@ impl Depthwise {
         )))
     }
 
-    pub fn check_kernel(shape: &Shape, kernel: Kernel) -> Result<()> {
+    pub fn check_groups(shape: &Shape, kernel: Kernel) -> Result<()> {
         let (group, isa) = (shape.group_inputs(), kernel.isa());
         if group > 1 && !(mixes_lanes(isa, Window::SINGLE) && group < isa.lanes()) {
             return Err(Error::Unsupported(format!(
                 "depthwise cannot run groups of {group} channels on {isa}"
             )));
         }
+        Ok(())
+    }
+
+    pub fn check_kernel(shape: &Shape, kernel: Kernel) -> Result<()> {
+        Self::check_groups(shape, kernel)?;
         if kernel.tile().mr == kernel.lanes() && WIDTHS.contains(&kernel.tile().nr) {
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! The loop of a depthwise layer's weight gradient: each channel's input against its own gradient.
 
 use super::Kernel;
+use super::depthwise::{Window, leaders, mixes_lanes};
 use super::tile::{Pixel, Pixels};
 use crate::simd::{Lanes, Level, Vectors, prefetch};
 
@@ -18,11 +19,23 @@ pub(crate) struct Correlation<'a> {
     /// At most [`TAPS`]: each one's distance from a pixel's input, and its place in the sums.
     pub taps: &'a [Pixel],
     pub channels: usize,
+    /// The channels of a group, and the one of them whose input meets all of its gradients.
+    pub group: usize,
+    pub member: usize,
     /// Whether the gradient itself is added to the start of the sums.
     pub with_bias: bool,
 }
 
-pub(super) type Routine = unsafe fn(&Correlation, *mut f32);
+type Routine = unsafe fn(&Correlation, *mut f32);
+/// By whether groups mix lanes.
+pub(super) type Table = [Option<Routine>; 2];
+
+pub(super) const fn table<V: Vectors>() -> Table {
+    [
+        Some(routine::<V, false>),
+        if mixes_lanes(V::ISA, Window::SINGLE) { Some(routine::<V, true>) } else { None },
+    ]
+}
 
 impl Kernel {
     /// Adds to `sums`, whose rows are padded to whole vectors.
@@ -36,13 +49,15 @@ impl Kernel {
         );
         assert!(taps.iter().all(|tap| farthest.input + tap.input + channels <= input.len()
             && tap.output + width <= sums.len()));
+        let routine = self.routines.correlate[usize::from(correlation.group > 1)]
+            .expect("the config was checked");
         // SAFETY: the kernel proves that the CPU runs it, and every reach was checked above.
-        unsafe { (self.routines.correlate)(correlation, sums.as_mut_ptr()) };
+        unsafe { routine(correlation, sums.as_mut_ptr()) };
     }
 }
 
 #[inline(never)]
-pub(super) unsafe fn routine<V: Vectors>(correlation: &Correlation, sums: *mut f32) {
+unsafe fn routine<V: Vectors, const MIXED: bool>(correlation: &Correlation, sums: *mut f32) {
     let Correlation { taps, channels, .. } = *correlation;
     let rest = channels % V::LANES;
     // A tap that is missing reads the pixel itself, and its sum is dropped.
@@ -53,10 +68,10 @@ pub(super) unsafe fn routine<V: Vectors>(correlation: &Correlation, sums: *mut f
             #[inline(always)]
             move |v| {
                 for channel in (0..channels - rest).step_by(V::LANES) {
-                    add_vector(v, correlation, distances, channel, None, sums);
+                    add_vector::<V, MIXED>(v, correlation, distances, channel, None, sums);
                 }
                 if rest > 0 {
-                    add_vector(
+                    add_vector::<V, MIXED>(
                         v,
                         correlation,
                         distances,
@@ -71,14 +86,15 @@ pub(super) unsafe fn routine<V: Vectors>(correlation: &Correlation, sums: *mut f
 }
 
 #[inline(always)]
-unsafe fn add_vector<V: Vectors>(
+unsafe fn add_vector<V: Vectors, const MIXED: bool>(
     v: V,
-    &Correlation { input, gradient, pixels, taps, with_bias, .. }: &Correlation,
+    &Correlation { input, gradient, pixels, taps, group, member, with_bias, .. }: &Correlation,
     distances: [usize; TAPS],
     channel: usize,
     lanes: Option<Lanes<V>>,
     sums: *mut f32,
 ) {
+    let sources = leaders(group).map(|leader| leader + member as u32);
     let (mut products, mut total) = ([v.splat(0.0); TAPS], v.splat(0.0));
     // SAFETY: the caller's promise.
     unsafe {
@@ -93,6 +109,7 @@ unsafe fn add_vector<V: Vectors>(
             let gradient = v.load_some(gradient.add(pixel.output), lanes);
             for tap in 0..TAPS {
                 let input = v.load_some(input.add(pixel.input + distances[tap]), lanes);
+                let input = if MIXED { v.permute(input, &sources) } else { input };
                 products[tap] = v.mul_add(input, gradient, products[tap]);
             }
             total = v.add(total, gradient);

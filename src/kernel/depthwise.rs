@@ -56,6 +56,12 @@ pub(crate) const fn mixes_lanes(isa: Isa, window: Window) -> bool {
     isa.lanes() > 4 && window.taps <= 3
 }
 
+/// The first lane of each lane's group.
+#[inline(always)]
+pub(super) fn leaders(group: usize) -> [u32; LINE] {
+    std::array::from_fn(|lane| (lane & !(group - 1)) as u32)
+}
+
 /// One window's worth of taps from one row of the kernel.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Strip {
@@ -206,13 +212,23 @@ unsafe fn tiles<
         ..
     } = *slide;
     let lanes = v.first(channels.min(V::LANES));
-    // The first lane of each lane's group.
-    let leaders = std::array::from_fn(|lane| (lane & !(slide.group - 1)) as u32);
+    let leaders = leaders(slide.group);
     // SAFETY: `slide` checked the weights, and the last row's last channel of every column.
     unsafe {
         // Going down the rows finds most of a tile's input in L1, from the tile above.
         for chunk in blocks(0..channels.div_ceil(V::LANES), CHUNK_CHANNELS / V::LANES) {
+            let next_chunk = if chunk.end * V::LANES < channels {
+                CHUNK_CHANNELS
+            } else {
+                column_steps[0].wrapping_mul(NR * STRIDE).wrapping_sub(chunk.start * V::LANES)
+            };
             for row in 0..rows {
+                // To the tile that comes next: the one below, or the top of the next chunk or column.
+                let ahead = if row + 1 < rows {
+                    row_steps[0]
+                } else {
+                    next_chunk.wrapping_sub(row * row_steps[0])
+                };
                 for block in chunk.clone() {
                     let channel = (block * V::LANES).min(channels.saturating_sub(V::LANES));
                     let weights = weights.as_ptr().add(block * block_len);
@@ -223,7 +239,7 @@ unsafe fn tiles<
                         &mut sums,
                         (strips[0], &leaders),
                         weights,
-                        (input, [column_steps[0], row_steps[0]]),
+                        (input, [column_steps[0], ahead]),
                         (TAPS == 1).then_some(lanes),
                     );
                     if TAPS > 1 {
@@ -232,7 +248,7 @@ unsafe fn tiles<
                             &mut sums,
                             (strips[1], &leaders),
                             weights,
-                            (input, [column_steps[0].wrapping_mul(STRIDE), row_steps[0]]),
+                            (input, [column_steps[0].wrapping_mul(STRIDE), ahead]),
                             None,
                         );
                     }
@@ -270,7 +286,7 @@ unsafe fn sweep<
     sums: &mut [V::Vector; NR],
     (strips, leaders): (&[Strip], &[u32; LINE]),
     weights: *const f32,
-    (input, [step, row_step]): (*const f32, [usize; 2]),
+    (input, [step, ahead]): (*const f32, [usize; 2]),
     lanes: Option<Lanes<V>>,
 ) {
     for strip in strips {
@@ -288,8 +304,10 @@ unsafe fn sweep<
                     // SAFETY: `slide` checked the columns that are inside the image.
                     let value = unsafe { v.load_some(input, lanes) };
                     let value = if MIXED { v.permute(value, &sources) } else { value };
-                    // No hardware prefetcher follows a tile down the rows.
-                    prefetch(input.wrapping_add(row_step).cast(), Level::L1);
+                    // No hardware prefetcher follows a tile down the rows. Groups have no slots to spare.
+                    if !MIXED {
+                        prefetch(input.wrapping_add(ahead).cast(), Level::L1);
+                    }
                     input = input.wrapping_add(step);
                     for n in 0..NR {
                         let tap = column.wrapping_sub(n * STRIDE);

@@ -134,7 +134,7 @@ struct Routines {
     strassen: strassen::Table,
     dot: dot::Table,
 
-    correlate: correlate::Routine,
+    correlate: correlate::Table,
     peak: peak::Routine,
 }
 
@@ -149,7 +149,7 @@ impl PerIsa for &'static Routines {
                 strassen: strassen::table::<V>(),
                 dot: dot::table::<V>(),
 
-                correlate: correlate::routine::<V>,
+                correlate: correlate::table::<V>(),
                 peak: peak::routine::<V>,
             }
         }

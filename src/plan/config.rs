@@ -50,16 +50,12 @@ impl Algorithm {
     }
 
     pub(super) fn check_weight_gradient(self, shape: &Shape) -> Result<()> {
-        if self == Self::ConvGemm
-            || self == Self::Depthwise
-                && shape.depth() == shape.taps()
-                && shape.group_outputs() == 1
-        {
-            return Ok(());
+        match self {
+            Self::ConvGemm | Self::Depthwise => self.check(shape),
+            _ => Err(Error::Unsupported(format!(
+                "{self} cannot run backward-weights: use convgemm or depthwise"
+            ))),
         }
-        Err(Error::Unsupported(format!(
-            "{self} cannot run backward-weights here: use convgemm, or depthwise with one channel a group"
-        )))
     }
 }
 
@@ -168,6 +164,9 @@ impl Config {
             }
             Pass::BackwardWeights => {
                 self.algorithm().check_weight_gradient(shape)?;
+                if self.method == Method::Depthwise {
+                    Depthwise::check_groups(shape, self.kernel)?;
+                }
                 return accuracy::check(shape, self);
             }
         }

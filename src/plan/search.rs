@@ -3,7 +3,7 @@
 use super::accuracy::Reduction;
 use super::config::{Algorithm, Config, MAX_BLOCK, Method};
 use super::cost::Model;
-use crate::algorithm::depthwise::fold;
+use crate::algorithm::depthwise::{Depthwise, fold};
 use crate::algorithm::lowering::slab_rows;
 use crate::algorithm::panel::Panels;
 use crate::algorithm::strassen::Strassen;
@@ -149,7 +149,12 @@ impl<'a> Search<'a> {
             if way == Way::Pointwise { shape.input_channels } else { shape.group_outputs() };
         for panels in self.panelings(|kernel| Panels::of_channels(kernel, vectorised)) {
             let mr = panels.kernel.tile().mr;
-            let fold = if way == Way::Depthwise { fold(shape, panels.kernel) } else { 1 };
+            let fold = if way == Way::Depthwise {
+                Depthwise::check_groups(shape, panels.kernel)?;
+                fold(shape, panels.kernel)
+            } else {
+                1
+            };
             let kcs = self.block_sizes(
                 self.options.kc,
                 shape.output_pixels(),

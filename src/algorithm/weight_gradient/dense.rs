@@ -163,23 +163,23 @@ fn list_stretches(
     if down.taps.is_empty() || across.taps.is_empty() {
         return;
     }
-    let (ys, xs) = (&down.outputs, &across.outputs);
-    list.extend(
-        (pixels.start / horizontal.output..pixels.end.div_ceil(horizontal.output)).filter_map(
-            |line| {
-                let (image, y, left) =
-                    (line / vertical.output, line % vertical.output, line * horizontal.output);
-                let xs =
-                    Some(clip(xs, pixels, left)).filter(|xs| ys.contains(&y) && !xs.is_empty())?;
-                let source = (image * vertical.input + vertical.source(y, down.taps.start))
-                    * horizontal.input
-                    + horizontal.source(xs.start, across.taps.start);
-                Some(Segment {
-                    input: source * channels,
+    let lines = pixels.start / horizontal.output..pixels.end.div_ceil(horizontal.output);
+    for image in lines.start / vertical.output..lines.end.div_ceil(vertical.output) {
+        let top = image * vertical.output;
+        for y in clip(&down.outputs, &lines, top) {
+            let left = (top + y) * horizontal.output;
+            let xs = clip(&across.outputs, pixels, left);
+            if !xs.is_empty() {
+                let row = image * vertical.input + vertical.source(y, down.taps.start);
+                let input = (row * horizontal.input
+                    + horizontal.source(xs.start, across.taps.start))
+                    * channels;
+                list.extend([Segment {
+                    input,
                     row: left + xs.start - pixels.start,
                     len: xs.len(),
-                })
-            },
-        ),
-    );
+                }]);
+            }
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! A depthwise layer's sums, with vectors along the channels of both the input and the gradient.
-//! Channels that cannot fill a vector are folded with their neighbouring pixels, as in the forward pass.
+//! As in the forward pass, narrow groups share a vector, and channels that cannot fill one are
+//! folded with their neighbouring pixels.
 
 use std::ops::Range;
 
@@ -16,29 +17,37 @@ pub(super) fn sum(
     blocks: impl Iterator<Item = Range<usize>>,
     workspace: &mut Workspace,
 ) {
+    let (shape, group) = (&division.problem.shape, division.problem.shape.group_inputs());
     let (fold, channels, step) = (division.fold, task.outputs.len(), division.sums_step());
     let (sums, list) = (&mut workspace.values[..division.scratch()[0]], &mut workspace.pixels);
     workspace.timer.time(Phase::Multiplication, || {
         sums.fill(0.0);
         let mut add = |region: Region, pixels: &Pixels, origin: Pixel, channels: usize| {
-            let runs = region
-                .runs(0..1)
-                .flat_map(|run| (0..run.len).map(move |tap| (run.input + tap, run.row + tap)));
-            let mut taps =
-                runs.map(|(input, tap)| Pixel { input, output: (tap + 1) * step }).peekable();
-            let mut with_bias = true;
-            while with_bias || taps.peek().is_some() {
-                let mut some = [Pixel::default(); TAPS];
-                let count = some.iter_mut().zip(&mut taps).map(|(slot, tap)| *slot = tap).count();
-                let correlation = Correlation {
-                    input: &task.input[origin.input + task.outputs.start..],
-                    gradient: &task.output_gradient[origin.output + task.outputs.start..],
-                    pixels,
-                    taps: &some[..count],
-                    channels,
-                    with_bias: std::mem::take(&mut with_bias),
-                };
-                division.problem.kernel.correlate(&correlation, sums);
+            let mut with_bias = task.inputs.start == 0;
+            for member in task.inputs.clone() {
+                let first_row = 1 + (member - task.inputs.start) * shape.taps();
+                let runs = region.runs(0..1).flat_map(|run| {
+                    (0..run.len).map(move |tap| (run.input + tap, run.row / group + tap))
+                });
+                let mut taps = runs
+                    .map(|(input, tap)| Pixel { input, output: (first_row + tap) * step })
+                    .peekable();
+                while with_bias || taps.peek().is_some() {
+                    let mut some = [Pixel::default(); TAPS];
+                    let count =
+                        some.iter_mut().zip(&mut taps).map(|(slot, tap)| *slot = tap).count();
+                    let correlation = Correlation {
+                        input: &task.input[origin.input + task.outputs.start..],
+                        gradient: &task.output_gradient[origin.output + task.outputs.start..],
+                        pixels,
+                        taps: &some[..count],
+                        channels,
+                        group,
+                        member,
+                        with_bias: std::mem::take(&mut with_bias),
+                    };
+                    division.problem.kernel.correlate(&correlation, sums);
+                }
             }
         };
         for pixels in blocks {
