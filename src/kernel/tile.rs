@@ -1,4 +1,4 @@
-//! The register tile, which does the multiplications of every dense algorithm.
+//! The register tile, which does the multiplications of the dense algorithms.
 //!
 //! ```text
 //!                    panel: k rows of mr weights

@@ -6,6 +6,7 @@ use std::io;
 use std::path::Path;
 
 use convlab::{Error, Result};
+use serde::Deserialize;
 
 use super::content::{self, Source};
 use super::{InputShapes, Layer, PRESETS, Workload, descriptor};
@@ -68,7 +69,18 @@ impl Argument {
     pub fn workload(self) -> Result<Workload> {
         match self {
             Self::Workload(workload) => Ok(workload),
-            Self::Json { name, text } => content::named(&name, report::read_json(&text)),
+            Self::Json { name, text } => content::named(&name, read_saved(&text)),
         }
     }
+}
+
+/// The layers of a listing, of a report, or of a comparison's first report.
+fn read_saved(text: &str) -> Result<Workload> {
+    #[derive(Deserialize)]
+    struct Comparison {
+        #[serde(default)]
+        reports: Vec<Workload>,
+    }
+    let first = report::read_json::<Comparison>(text)?.reports.into_iter().next();
+    first.map_or_else(|| report::read_json(text), Ok)
 }

@@ -18,6 +18,7 @@ fn reports_survive_saving_and_are_workloads_too() {
     let workload = Workload::read("saved", SAVED_REPORT).unwrap();
     assert_eq!(Vec::from_iter(workload.layers.iter().map(|layer| layer.count)), [3, 1]);
     assert!(!Report::is_saved_in(export::json(&workload).as_bytes()));
+    assert_eq!(Workload::read("saved", saved.as_bytes()).unwrap(), workload);
 }
 
 #[test]

@@ -57,12 +57,7 @@ impl Apply {
         let bias = self.bias.as_deref().map(Tensor::read).transpose()?;
         let shape = self.shape(&input.sizes, &weights.sizes)?;
         let config = Config::choose(&shape, &self.planning.start()?)?;
-        // NCHW tensors are staged in NHWC, so at worst both are there twice.
-        let values = shape.input_len() as u64 + 2 * shape.output_len() as u64;
-        check_memory(
-            values.saturating_mul(4).saturating_add(config.memory_bytes(&shape)),
-            host::free_memory(),
-        )?;
+        check_memory(config.memory_bytes(&shape), host::free_memory())?;
 
         let clamp = if self.relu { Clamp::RELU } else { Clamp::NONE };
         let mut builder =
@@ -74,6 +69,10 @@ impl Apply {
             builder = builder.bias(&bias.values);
         }
         let plan = builder.build()?;
+        check_memory(
+            plan.scratch_bytes().saturating_add(4 * shape.output_len() as u64),
+            host::free_memory(),
+        )?;
         let sizes = self.output_sizes(&shape, input.sizes.len());
         let mut result = Tensor { sizes, values: Buffer::zeroed(shape.output_len())? };
         plan.run(&input.values, &mut result.values, &mut plan.scratch()?)?;
