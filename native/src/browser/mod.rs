@@ -1,6 +1,7 @@
 //! Finding a browser, and the ways to get a page into one.
 
 mod process;
+mod start_up;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use convlab::Error;
 
 pub(crate) use process::Process;
+pub(crate) use start_up::StartUp;
 
 /// How the page that holds an engine gets opened.
 #[derive(Clone, Debug)]

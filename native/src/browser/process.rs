@@ -60,6 +60,10 @@ impl Process {
         start().with_context(|| format!("cannot start the browser {}", browser.path.display()))
     }
 
+    pub fn id(&self) -> u32 {
+        self.family.leader.id()
+    }
+
     /// Fails, with the browser's last words, if it has ended.
     pub fn check(&mut self) -> Result<()> {
         let Some(status) = self.family.leader.try_wait()? else { return Ok(()) };

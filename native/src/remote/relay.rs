@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use convlab::Caches;
 use convlab_lab::{Event, Job, Machine, Request, most_threads};
 
-use crate::browser::{self, Launch, Process};
+use crate::browser::{self, Launch, Process, StartUp};
 use crate::bundle::Bundle;
 use crate::host;
 use crate::server::{Api, Server};
@@ -51,6 +51,8 @@ impl Relay {
         };
         let address = process.is_none().then_some(page);
         let mut watch = Watch {
+            start_up: process.as_ref().and_then(|process| StartUp::of(process.id())),
+            held: Vec::new(),
             process,
             server,
             to_page,
@@ -79,6 +81,9 @@ impl Drop for Relay {
 
 struct Watch {
     process: Option<Process>,
+    /// While our own browser is starting, requests are held back.
+    start_up: Option<StartUp>,
+    held: Vec<Request>,
     server: Server,
     to_page: Sender<Request>,
     from_page: Receiver<Event>,
@@ -114,7 +119,19 @@ impl Watch {
             options.caches = options.caches.or_else(Caches::detect);
             self.open_requests += 1;
         }
-        Ok(self.to_page.send(request)?)
+        self.held.push(request);
+        self.release()
+    }
+
+    fn release(&mut self) -> Result<()> {
+        if self.start_up.is_some() && self.server.has_been_called() {
+            self.start_up.take_if(StartUp::is_over);
+            self.last_heard = Instant::now();
+        }
+        if self.start_up.is_none() {
+            self.held.drain(..).try_for_each(|request| self.to_page.send(request))?;
+        }
+        Ok(())
     }
 
     fn receive(&mut self, mut event: Event) -> Result<Event> {
@@ -131,6 +148,7 @@ impl Watch {
     }
 
     fn check_browser(&mut self) -> Result<()> {
+        self.release()?;
         let has_page = self.server.has_been_called();
         match &mut self.process {
             Some(process) => process.check()?,
