@@ -12,10 +12,13 @@ use super::pace::Pace;
 use super::probe::Probe;
 use super::trial::Trial;
 use crate::workload::Entry;
-use crate::{Event, FORMAT, Host, Job, Layer, Machine, Omitted, Report};
+use crate::{Event, FORMAT, Host, Job, Layer, Machine, Omitted, Report, Target};
 
 /// Short enough for a prompt cancel, and long enough that a default measurement is not disturbed.
 const STEP: Duration = Duration::from_millis(250);
+
+/// A browser optimises a module in the background, on the cores that the first layer would be timed on.
+const BROWSER_REHEARSAL: Duration = Duration::from_millis(400);
 
 pub(super) struct Run {
     job: Job,
@@ -23,6 +26,8 @@ pub(super) struct Run {
     waiting: VecDeque<(usize, Layer)>,
     chooser: Chooser,
     trial: Option<Trial>,
+    /// How much longer the first trial runs untimed.
+    rehearsal: Duration,
     pace: Option<Pace>,
     probe: Probe,
     free_memory: fn() -> u64,
@@ -58,6 +63,11 @@ impl Run {
                 waiting,
                 chooser,
                 trial: None,
+                rehearsal: if host.target == Target::Wasm {
+                    BROWSER_REHEARSAL
+                } else {
+                    Duration::ZERO
+                },
                 probe: Probe::new(),
                 pace,
                 free_memory: host.free_memory,
@@ -103,6 +113,12 @@ impl Run {
                 }
             } else if trial.is_empty() {
                 return vec![Event::Finished];
+            } else if !self.rehearsal.is_zero() {
+                let start = Instant::now();
+                if let Err(error) = trial.rehearse() {
+                    return vec![Event::Failed { message: error.to_string() }];
+                }
+                self.rehearsal = self.rehearsal.saturating_sub(start.elapsed());
             } else {
                 match trial.sample(self.job.seconds) {
                     Ok(None) => self.probe.read_if_due(),

@@ -144,6 +144,12 @@ impl Trial {
         Ok(bytes)
     }
 
+    /// Runs each layer once, untimed.
+    pub fn rehearse(&mut self) -> Result<()> {
+        let Self { stages, input, output, scratch, .. } = self;
+        stages.iter().try_for_each(|stage| stage.run(1, input, output, scratch))
+    }
+
     /// Measures a little more. Returns the measurements once there are enough.
     pub fn sample(&mut self, seconds_a_layer: f64) -> Result<Option<Vec<Measurement>>> {
         let profiled = self.stages.iter().filter(|stage| stage.profiler.is_some()).count();
