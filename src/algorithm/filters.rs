@@ -12,7 +12,7 @@ use crate::parallel::Disjoint;
 use crate::{Buffer, Kernel, Result, Shape};
 
 /// Adding up a vector's lanes and storing the sum, in multiply-adds.
-const SUM_COST: usize = 12;
+const SUM_COST: f64 = 12.0;
 
 /// The share of the register tile's time that dot products take, where they are the faster.
 pub(crate) fn dot_share(shape: &Shape, kernel: Kernel) -> Option<f64> {
@@ -20,7 +20,7 @@ pub(crate) fn dot_share(shape: &Shape, kernel: Kernel) -> Option<f64> {
     let (vectors, filters) =
         (shape.depth() / run * run.div_ceil(kernel.lanes()), shape.group_outputs());
     // Loading the input costs about half a filter.
-    let cost = (filters as f64 + 0.5) * vectors as f64 + (filters * SUM_COST) as f64;
+    let cost = (filters as f64 + 0.5) * vectors as f64 + filters as f64 * SUM_COST;
     Some(cost / shape.depth() as f64).filter(|&share| share < 1.0)
 }
 

@@ -149,3 +149,12 @@ impl Region<'_> {
 pub(crate) fn share_inside(shape: &Shape) -> f64 {
     shape.axes().iter().map(Axis::share_inside).product()
 }
+
+/// A bound on the regions. Only an output whose window meets the padding starts one.
+pub(super) fn most_regions(shape: &Shape) -> usize {
+    let spans = |axis: usize| {
+        let padded = [axis, axis + 2].map(|side| shape.padding[side].div_ceil(shape.stride[axis]));
+        (1 + padded[0] + padded[1]).min(shape.output()[axis]).min(2 * shape.kernel[axis] + 1)
+    };
+    spans(0) * spans(1)
+}

@@ -100,11 +100,11 @@ unsafe fn add_vector<V: Vectors, const MIXED: bool>(
     unsafe {
         let (input, gradient, sums) =
             (input.as_ptr().add(channel), gradient.as_ptr().add(channel), sums.add(channel));
-        let list = pixels.list();
+        let (list, newest) = (pixels.list(), taps.last().map_or(0, |tap| tap.input));
         for (index, pixel) in list.iter().enumerate() {
             if let Some(ahead) = list.get(index + AHEAD) {
                 prefetch(gradient.add(ahead.output).cast(), Level::L1);
-                prefetch(input.add(ahead.input + distances[TAPS - 1]).cast(), Level::L1);
+                prefetch(input.add(ahead.input + newest).cast(), Level::L1);
             }
             let gradient = v.load_some(gradient.add(pixel.output), lanes);
             for tap in 0..TAPS {

@@ -75,7 +75,8 @@ impl Staging {
         let tasks = if config.threads > 1 { TASKS_A_THREAD * config.threads } else { 0 };
         let busy =
             config.blocking.nc.checked_mul(tile[0] * tile[1] * tasks)?.checked_mul(phases)?;
-        let fewest = (2 * reach).max(busy / (self.images[1].pixels / result)).max(unit);
+        let overlap = if is_forward { reach } else { reach.max(padding) };
+        let fewest = (2 * overlap).max(busy / (self.images[1].pixels / result)).max(unit);
         let count = Some(count.min(result / fewest)).filter(|&count| count > 1)?;
         let lines = result.div_ceil(count).next_multiple_of(unit);
 
@@ -94,7 +95,9 @@ impl Staging {
         let shape = Shape::new(band).ok().filter(|band| config.check(band).is_ok())?;
         let (line, pixels) =
             (self.images[0].pixels / source, images(&shape, config.pass).map(|it| it.pixels));
-        let [step, lead] = [step.checked_mul(line)?, lead.checked_mul(line)?];
+        // No band's place may wrap round.
+        count.checked_mul(step)?.checked_add(lead + source)?.checked_mul(line)?;
+        let [step, lead] = [step * line, lead * line];
         // A large stride or padding can make a band's source larger than the image.
         (pixels[0] < self.pixels[0]).then_some(Self {
             shape,
@@ -277,5 +280,16 @@ mod tests {
             banded += 1;
         }
         assert!(banded > 100, "{banded}");
+    }
+
+    #[test]
+    fn an_image_stays_whole_where_the_places_of_its_bands_would_wrap() {
+        let (far, input) = (usize::MAX / 1024, [2, 768]);
+        let layer = Geometry { input_channels: 2, input, stride: [far, 1], ..Geometry::default() };
+        let shape = Shape::new(Geometry { padding: [0, 0, 2 * far, 0], ..layer }).unwrap();
+        let config =
+            Config::choose(&shape, &Options { threads: Some(1), ..Options::default() }).unwrap();
+        let whole = Staging::new(&shape, Layout::Nchw, &config).unwrap();
+        assert!(whole.in_bands(3, &config).is_none());
     }
 }

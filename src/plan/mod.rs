@@ -23,7 +23,6 @@ pub use self::weight_gradient::WeightGradientPlan;
 
 use crate::algorithm::{Footprint, Parameters, Prepared};
 use crate::error::check_length;
-
 use crate::{Blas, Clamp, Error, Layout, Pass, Phases, Result, Shape};
 
 /// A convolution that is ready to run: its shape, its config and its packed weights.

@@ -141,7 +141,6 @@ impl<'a> Search<'a> {
             Way::Depthwise => (Method::Depthwise, shape.output_channels),
             _ => (Method::ConvGemm, shape.group_outputs()),
         };
-
         let inputs = [128, 256, 512].map(|rows: usize| rows.div_ceil(shape.taps()));
         let unit = if way == Way::Pointwise { self.model.isa.lanes() } else { 4 };
         let ncs = self.block_sizes(self.options.nc, shape.group_inputs(), unit, &inputs);

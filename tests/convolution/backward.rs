@@ -87,8 +87,17 @@ fn random_configs_match_the_reference_and_are_adjoint_to_the_forward_pass() {
 #[test]
 fn the_weight_gradient_keeps_the_limit_and_its_bits_over_millions_of_pixels() {
     let rng = &mut Rng::with_seed(17);
-    for groups in [1, 2] {
-        let case = Case::normal(Geometry { groups, batch: 3, ..same([2, 2], 1000, 1) }, rng);
+    let square = Geometry { batch: 3, ..same([2, 2], 1000, 1) };
+    // Here each pixel has taps of its own, and so adds to the sums by itself.
+    let edges = Geometry {
+        batch: 16_000,
+        input: [1, 63],
+        kernel: [1, 63],
+        padding: [0, 31, 0, 31],
+        ..Geometry::default()
+    };
+    for geometry in [square, Geometry { groups: 2, ..square }, edges] {
+        let case = Case::normal(geometry, rng);
         let gradient = Case::normal(*case.shape, rng).input;
         let config = WeightGradientPlan::new(case.shape, case.layout).unwrap().config();
         let result = weight_gradient(&case, config, &gradient);
@@ -103,14 +112,14 @@ fn the_weight_gradient_keeps_the_limit_and_its_bits_over_millions_of_pixels() {
         let (error, norm) = pairs.fold((0.0, 0.0), |(error, norm), (actual, expected)| {
             (error + (actual - expected).powi(2), norm + expected * expected)
         });
-        assert!((error / norm).sqrt() <= ERROR_LIMIT, "{config}");
+        assert!((error / norm).sqrt() <= 0.3 * ERROR_LIMIT, "{config}");
     }
 }
 
 #[test]
 fn the_weight_gradient_of_long_rows_of_few_channels_is_exact() {
     let (rng, pass) = (&mut Rng::with_seed(24), Pass::BackwardWeights);
-    for isa in isas().flat_map(|isa| [isa; 12]) {
+    for (isa, round) in isas().flat_map(|isa| (0..12).map(move |round| (isa, round))) {
         let channels = rng.choice([1, 2, 3, isa.lanes() - 1]).unwrap();
         let geometry = Geometry {
             batch: 2,
@@ -121,7 +130,9 @@ fn the_weight_gradient_of_long_rows_of_few_channels_is_exact() {
             padding: [(); 4].map(|()| rng.usize(..4)),
             ..same([channels; 2], 1, 1)
         };
-        let case = Case::integers(geometry, rng);
+        // The padding's rows are long, but the whole input is shorter than a vector.
+        let speck = Geometry { batch: 1, input: [1, 2], padding: [2, 20, 2, 20], ..geometry };
+        let case = Case::integers(if round == 0 { speck } else { geometry }, rng);
         let gradient: Vec<_> =
             (0..case.shape.output_len()).map(|_| rng.i32(-4..=4) as f32).collect();
         let (algorithm, kc) = (Some(Algorithm::Depthwise), rng.choice([50, 999]));

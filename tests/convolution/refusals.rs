@@ -127,6 +127,7 @@ fn the_largest_shapes_are_planned_without_overflow() {
     let long = Geometry { kernel: [1, most / 2], padding: [0, most / 2, 0, most / 2], ..unit };
     for geometry in [
         Geometry { batch: most, ..unit },
+        Geometry { output_channels: most, ..unit },
         Geometry { groups: most, ..same([most, most], 1, 1) },
         Geometry { input_channels: most / 2, ..line },
         Geometry { output_channels: most / 2, ..line },

@@ -129,7 +129,9 @@ impl Watch {
             self.last_heard = Instant::now();
         }
         if self.start_up.is_none() {
-            self.held.drain(..).try_for_each(|request| self.to_page.send(request))?;
+            for request in self.held.drain(..) {
+                self.to_page.send(request)?;
+            }
         }
         Ok(())
     }

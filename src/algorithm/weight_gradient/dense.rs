@@ -6,16 +6,17 @@
 use std::ops::Range;
 
 use super::{Task, WeightGradient};
-use crate::algorithm::Workspace;
 use crate::algorithm::panel::{Panel, Panels};
+use crate::algorithm::{Workspace, region};
 use crate::kernel::tile::{DENSE_NR, Pixel, Pixels, Product, Segment};
 use crate::list::List;
 use crate::parallel::{Disjoint, clip};
 use crate::shape::{Axis, Span};
 use crate::{Phase, Result, Shape};
 
+/// Beside the padding, pixels have taps of their own, and tiles that are too short to pay.
 pub(crate) fn shares_tiles(shape: &Shape) -> bool {
-    shape.group_inputs() < DENSE_NR && shape.taps() > 1
+    shape.group_inputs() < DENSE_NR && shape.taps() > 1 && region::share_inside(shape) > 0.9
 }
 
 /// The taps of an axis that are multiplied together, and the outputs that they reduce over.

@@ -36,8 +36,14 @@ pub(super) fn sum(
                     let mut some = [Pixel::default(); TAPS];
                     let count =
                         some.iter_mut().zip(&mut taps).map(|(slot, tap)| *slot = tap).count();
+                    // The bias alone needs no input, and the input may be shorter than a folded pixel.
+                    let input = if count > 0 {
+                        &task.input[origin.input + task.outputs.start..]
+                    } else {
+                        task.output_gradient
+                    };
                     let correlation = Correlation {
-                        input: &task.input[origin.input + task.outputs.start..],
+                        input,
                         gradient: &task.output_gradient[origin.output + task.outputs.start..],
                         pixels,
                         taps: &some[..count],

@@ -13,14 +13,14 @@ use std::ops::Range;
 
 use super::depthwise::fold;
 use super::fused::odd_lines;
-use super::region::Regions;
+use super::region::{Regions, most_regions};
 use super::{Footprint, Problem, Workspace};
 use crate::kernel::transpose::Transposition;
 use crate::parallel::{self, Disjoint, block, even_part};
 use crate::shape::Span;
 use crate::{Phase, Result, Shape};
 
-/// The most blocks of pixels that are added up in `f32`.
+/// The most sums of blocks of pixels, or of their regions, that are added up in `f32`.
 pub(crate) const SLICE_BLOCKS: usize = 1 << 12;
 /// The gradients that one task adds up over the slices.
 const TASK_LEN: usize = 1 << 10;
@@ -84,8 +84,10 @@ impl Division {
         ];
         let (tasks, blocks) = (runs * outputs * inputs, shape.output_pixels().div_ceil(sizes[2]));
         let balanced = tasks.is_multiple_of(threads) || tasks >= 8 * threads;
+        let by_regions = is_depthwise || dense::shares_tiles(shape);
+        let sums_a_block = if by_regions { most_regions(shape).min(sizes[2]) } else { 1 };
         let slices = blocks
-            .div_ceil(SLICE_BLOCKS)
+            .div_ceil((SLICE_BLOCKS / sums_a_block).max(1))
             .next_multiple_of(if balanced { 1 } else { threads })
             .min(blocks);
         Self {

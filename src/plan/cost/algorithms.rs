@@ -6,7 +6,6 @@ use crate::algorithm::depthwise::{Walk, channel_blocks, fold, goes_along, task_s
 use crate::algorithm::filters::dot_share;
 use crate::algorithm::fused::{Frame, Scheme};
 use crate::algorithm::lowering::nest::Loops;
-
 use crate::algorithm::panel::Panels;
 use crate::algorithm::strassen::Strassen;
 use crate::algorithm::weight_gradient::dense::shares_tiles;
@@ -67,7 +66,6 @@ impl Model {
             shape.output_pixels() as f64 / pixels as f64,
             count / panels.per_block(blocking.mc) as f64,
         ];
-
         let call = Call {
             kernel: *kernel,
             vectors: panels.vectors() as f64 / count,
