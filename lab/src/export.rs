@@ -29,7 +29,7 @@ pub fn comparison_json(reports: &[Report], gap: Option<&Gap>) -> String {
 pub fn gap_csv(gap: &Gap) -> String {
     let row = |it: &Factor| {
         vec![
-            ("cause", it.cause.to_string()),
+            ("cause", serde_json::json!(it.cause).as_str().unwrap_or_default().to_owned()),
             ("change", inert(&it.change)),
             ("seconds", format!("{:e}", it.seconds)),
             ("factor", it.factor.to_string()),

@@ -24,12 +24,12 @@ impl Bundle {
     /// that this executable has built.
     pub fn find() -> Result<Self> {
         if let Some(folder) = named_folder() {
-            return Self::at(&folder).with_context(|| {
-                format!(
-                    "there is no web bundle in {}: make it with `cargo xtask build`",
-                    folder.display()
-                )
-            });
+            let advice = "make one with `cargo xtask build --web`";
+            let message = format!(
+                "there is no web bundle in {}, which CONVLAB_WEB names: {advice}",
+                folder.display()
+            );
+            return Ok(Self::at(&folder).ok_or(convlab::Error::Invalid(message))?);
         }
         let beside = env::current_exe()?.canonicalize()?.with_file_name("web");
         let bundle = Self::at(&beside).or_else(|| Self::at(&own_folder().ok()?));

@@ -69,7 +69,7 @@ impl Caches {
                 Some(numbers) if numbers.len() == 5 => std::array::from_fn(|index| numbers[index]),
                 _ => {
                     return refuse(
-                        "give five numbers above 0: level, bytes, sets, line bytes, ways",
+                        "give five numbers above 0, in plain digits between spaces or tabs: level, bytes, sets, line bytes, ways",
                     );
                 }
             };

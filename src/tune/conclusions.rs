@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Candidate;
-use crate::{Algorithm, Isa, Tile};
+use crate::{Algorithm, Gemm, Isa, Tile};
 
 /// About what medians of one config differ by from run to run.
 pub const DEFAULT_TOLERANCE: f64 = 0.02;
@@ -76,7 +76,7 @@ impl Conclusions {
             // For each choice: the layers that have it so far, their time, and the near ones.
             let mut tallies = BTreeMap::<_, (usize, f64, usize)>::new();
             for (layer, (count, all)) in ranked.iter().enumerate() {
-                for it in all {
+                for it in all.iter().filter(|it| !ran_in_a_library(it)) {
                     let choice = (shares_algorithm.then_some(it.algorithm), it.isa, it.tile);
                     let (layers, seconds, near_layers) = tallies.entry(choice).or_default();
                     if *layers == layer {
@@ -104,6 +104,11 @@ impl Conclusions {
         let (single_config, single_tile) = (single(true), single(false));
         Self { tolerance, layers, best_seconds, default_seconds, single_config, single_tile }
     }
+}
+
+/// BLIS and OpenBLAS have tiles of their own, whatever the config says.
+fn ran_in_a_library(candidate: &Candidate) -> bool {
+    candidate.config.split([':', '/']).any(|word| word.parse().is_ok_and(Gemm::is_library))
 }
 
 #[cfg(test)]
@@ -147,5 +152,13 @@ mod tests {
         let drawn = Conclusions::draw(layers.iter().map(|it| (1, &it[..])), 0.0);
         assert_eq!((drawn.single_config, drawn.single_tile), (None, None));
         assert_eq!(drawn.default_seconds, None);
+    }
+
+    #[test]
+    fn a_librarys_time_says_nothing_of_a_tile() {
+        let config = "lowering:blis/avx2/16x6/mc16/nc6/kc8/t1".to_owned();
+        let layer = [Candidate { config, ..timed(Algorithm::Lowering, 4, 1.0) }];
+        let drawn = Conclusions::draw([(1, &layer[..])], DEFAULT_TOLERANCE);
+        assert_eq!((drawn.best_seconds, drawn.single_config, drawn.single_tile), (1.0, None, None));
     }
 }

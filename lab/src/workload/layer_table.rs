@@ -30,7 +30,8 @@ pub(super) fn read(text: &str) -> Result<Workload> {
     let mut columns = Columns { places: std::array::from_fn(|place| place), width: COLUMNS.len() };
     for (line, number) in numbered_lines(text) {
         // ConvLIB's header is a comment, and its `#l` may have been moved to another column.
-        let named = Columns::named_in(&cells(&line.replace('#', "")));
+        let named = Columns::named_in(&cells(&line.replace('#', "")))
+            .map_err(|error| at_line(number, error))?;
         let cells = cells(line);
         if let Some(named) = named {
             columns = named;
@@ -71,7 +72,8 @@ fn cells(line: &str) -> Vec<&str> {
     let separator = [';', '\t', '|', ','].into_iter().find(|&it| line.contains(it));
     let mut quoted = false;
     let cells: &mut dyn Iterator<Item = &str> = match separator {
-        None | Some('\t') => &mut line.split_whitespace(),
+        // A quoted cell may end in a space.
+        None | Some('\t') => &mut line.split_whitespace().filter(|&word| word != "\""),
         Some(separator) => &mut line.split(move |c| {
             quoted ^= c == '"';
             c == separator && !quoted
@@ -90,17 +92,30 @@ struct Columns {
 }
 
 impl Columns {
-    fn named_in(header: &[&str]) -> Option<Self> {
-        let place = |name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name));
-        let places = COLUMNS.into_iter().map(place).collect::<Option<Vec<_>>>()?;
-        Some(Self { places: places.try_into().ok()?, width: header.len() })
+    /// A line with only most of the names is a title, unless it gives them another order.
+    fn named_in(header: &[&str]) -> Result<Option<Self>> {
+        let places =
+            COLUMNS.map(|name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name)));
+        let found = Vec::from_iter(places.into_iter().flatten());
+        match places.iter().position(Option::is_none) {
+            Some(missing) if found.len() > COLUMNS.len() / 2 && !found.is_sorted() => {
+                Err(Error::Invalid(format!(
+                    "the header puts the columns in an order of its own, but lacks '{}'",
+                    COLUMNS[missing]
+                )))
+            }
+            _ => Ok(found.try_into().ok().map(|places| Self { places, width: header.len() })),
+        }
     }
 
     /// A row's id, and its descriptor.
     fn descriptor<'a>(&self, cells: &[&'a str]) -> Result<(&'a str, String)> {
         if cells.len() > self.width || self.places.iter().any(|&place| place >= cells.len()) {
             let (found, names) = (text::count(cells.len(), "cell"), COLUMNS.join(" "));
-            return Err(Error::Invalid(format!("{found}, but a ConvLIB layer has ten: {names}")));
+            return Err(Error::Invalid(match self.width {
+                10 => format!("{found}, but a ConvLIB layer has ten: {names}"),
+                width => format!("{found}, but the header has {width}"),
+            }));
         }
         let mut sizes = [0; COLUMNS.len()];
         for ((size, place), name) in sizes.iter_mut().zip(self.places).zip(COLUMNS).skip(1) {

@@ -43,10 +43,9 @@ impl Entry {
 
     pub fn skipped(&self, reason: impl ToString) -> Skipped {
         // A descriptor does not name the pass.
-        let reason = match self.pass {
-            Pass::Forward => reason.to_string(),
-            pass => format!("in {pass}, {}", reason.to_string()),
-        };
+        let (pass, reason) = (self.pass, reason.to_string());
+        let is_plain = pass == Pass::Forward || reason.contains(pass.name());
+        let reason = if is_plain { reason } else { format!("in {pass}, {reason}") };
         Skipped { source: self.descriptor(), reason }
     }
 

@@ -74,6 +74,10 @@ fn the_factors_multiply_to_the_gap_over_the_layers_that_both_builds_ran() {
         assert!(gap.explanation.contains(part), "{}", gap.explanation);
     }
 
+    let csv = export::gap_csv(&gap);
+    let causes = Vec::from_iter(csv.lines().filter_map(|line| line.split(',').next()));
+    assert_eq!(causes, ["cause", "threads", "vector-width", "fma", "wasm-engine"]);
+
     let reports = [native, browser];
     let saved = export::comparison_json(&reports, Some(&gap));
     assert_eq!(Gap::read(saved.as_bytes()).unwrap(), Some(gap));

@@ -89,6 +89,11 @@ impl Browser {
         KNOWN.into_iter().map(|(name, programs)| (name, Self::first_of(programs)))
     }
 
+    /// Whether convlab knows a browser by that name.
+    pub fn is_name(name: &str) -> bool {
+        KNOWN.iter().any(|(known, _)| known.eq_ignore_ascii_case(name))
+    }
+
     /// The preferred one of those that are installed.
     pub fn any() -> Option<Self> {
         Self::known().find_map(|(_, browser)| browser)

@@ -104,14 +104,14 @@ impl Apply {
             _ => {
                 let axes = input.len();
                 return Err(bad_input(format!(
-                    "the weights have shape {weights:?}, but need {axes} axes like the input"
+                    "the weights have shape {weights:?}, but need {axes} axes like the input, whose first axis is the batch"
                 )));
             }
         };
         let pair = |flag, values: &[usize]| match *values {
             [both] => Ok([both; 2]),
-            [h, w] => Ok([h, w]),
-            _ => Err(bad_input(format!("{flag} takes one value, or two as H,W"))),
+            [h, w] if !is_1d || h == 1 => Ok([h, w]),
+            _ => Err(bad_input(format!("{flag} takes one value, or in 2-D two as H,W"))),
         };
         let padding = match (is_1d, &self.padding[..]) {
             (true, &[both]) => [0, both, 0, both],
@@ -127,7 +127,7 @@ impl Apply {
         if groups > 0 && group_channels.checked_mul(groups) != Some(input_channels) {
             return Err(bad_input(format!(
                 "the input {input:?} has {input_channels} channels as {layout}, but the weights \
-                {weights:?} take {group_channels} in each of {groups} --groups"
+                {weights:?} take {group_channels} in each of {groups} --groups. Check --layout and --groups"
             )));
         }
         let (stride, dilation) =

@@ -49,18 +49,35 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Time and verify each layer
+    #[command(
+        after_help = "Examples:\n  convlab bench resnet50 --threads 1 --details\n  convlab bench model.onnx --browser=firefox -o model.json"
+    )]
     Bench(bench::Bench),
     /// Run a job natively and then in a browser, or compare two saved reports
+    #[command(
+        after_help = "Examples:\n  convlab compare resnet50 --explain\n  convlab compare old.json new.json"
+    )]
     Compare(compare::Compare),
     /// Search for each layer's fastest config and keep it, or draw conclusions from saved reports
+    #[command(after_help = "Examples:\n  convlab tune resnet50\n  convlab bench resnet50 --tuned")]
     Tune(tune::Tune),
     /// Print a workload's layers without running them
+    #[command(
+        after_help = "Examples:\n  convlab layers model.onnx --input-shape images=1x3x640x640\n  convlab layers log.txt --descriptors -o layers.txt"
+    )]
     Layers(layers::Layers),
     /// List the cores and instruction sets with their peaks, the bandwidth, BLAS libraries and browsers
+    #[command(
+        after_help = "Examples:\n  convlab devices --browser\n  convlab devices --format convlib -o MY_CPU"
+    )]
     Devices(devices::Devices),
     /// Convolve tensors from .npy files
+    #[command(
+        after_help = "Examples:\n  convlab apply --input X.npy --weights W.npy --padding 1 --relu -o Y.npy\n  convlab apply --input X.npy --weights W.npy --layout nhwc --stride 2 -o Y.npy"
+    )]
     Apply(apply::Apply),
     /// Serve the web app on this machine, and open it
+    #[command(after_help = "Examples:\n  convlab serve\n  convlab serve --no-open --port 8080")]
     Serve(serve::Serve),
     /// Print a script that completes convlab's arguments in a shell
     #[command(after_help = "Example:\n  source <(convlab completions bash)")]

@@ -61,8 +61,12 @@ impl Tensor {
                 Order::C => position,
                 Order::Fortran => index_in_c_order(position, &self.sizes),
             };
-            let value =
-                value.with_context(|| format!("it ends after {position} of its {len} values"))?;
+            let value = value.map_err(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => {
+                    anyhow!("it ends after {position} of its {len} values")
+                }
+                _ => error.into(),
+            })?;
             self.values[index] = convert(value);
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The options that several commands share.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use convlab::{Algorithm, Gemm, Isa, MAX_THREADS, Options, ParallelLoop, Pass, Ti
 use convlab_lab::convlib::{Block, Config};
 use convlab_lab::{Argument, InputShapes, Job, Workload};
 
-use super::{convlib, warn};
+use super::{bad_input, convlib, warn};
 use crate::browser::{Browser, Launch};
 use crate::bundle::Bundle;
 use crate::{host, winners};
@@ -27,8 +27,8 @@ pub struct Workloads {
     #[arg(required = true, value_name = "WORKLOAD")]
     pub arguments: Vec<OsString>,
     /// The number of images, in place of each layer's own
-    #[arg(long, value_name = "N")]
-    batch: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = positive)]
+    batch: Option<usize>,
     /// What to compute, in place of each layer's own pass
     #[arg(long, value_name = "NAME", ignore_case = true)]
     #[arg(value_parser = named::<Pass>(Pass::ALL.iter().map(|pass| pass.name())))]
@@ -41,8 +41,14 @@ pub struct Workloads {
 impl Workloads {
     pub fn open(&self) -> Result<Vec<Argument>> {
         let shapes = self.input_shape.iter().cloned().collect();
-        let open = |argument| Argument::open_with(argument, &shapes);
-        Ok(self.arguments.iter().map(open).collect::<convlab::Result<_>>()?)
+        let open = |argument: &OsString| {
+            let browser = argument.to_str().filter(|name| Browser::is_name(name));
+            Argument::open_with(argument, &shapes).map_err(|error| match browser {
+                Some(name) => bad_input(format!("'{name}' is no workload: write --browser={name}")),
+                None => error.into(),
+            })
+        };
+        self.arguments.iter().map(open).collect()
     }
 
     /// Whether the layers are taken as they are.
@@ -56,7 +62,7 @@ impl Workloads {
             workload.append(argument.workload()?);
         }
         workload.notes.iter().cloned().for_each(warn);
-        Ok(workload.with_overrides(self.pass, self.batch.map(usize::from)))
+        Ok(workload.with_overrides(self.pass, self.batch))
     }
 }
 
@@ -163,10 +169,15 @@ impl Planning {
     }
 }
 
+fn positive(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|&number| number > 0).ok_or("give a whole number above 0")
+}
+
 fn block(text: &str) -> Result<Block, &'static str> {
     match text {
         "-1" => Ok(Block::Analytical),
-        _ => (text.parse::<NonZeroUsize>().map(|size| Block::Size(size.get())))
+        _ => positive(text)
+            .map(Block::Size)
             .or(Err("give a whole number above 0, or -1 for the analytical model")),
     }
 }

@@ -91,7 +91,7 @@ fn add_logged(sheet: &mut Sheet, layers: &[(u32, &Option<Logged>)]) -> Option<Ve
     Some(times)
 }
 
-const EFFECTIVE: &str = "Times are medians of one run. GFLOP/s is effective: it counts the direct algorithm's operations.";
+const EFFECTIVE: &str = "Each time is the median of many runs. GFLOP/s is effective: it counts the direct algorithm's operations.";
 
 /// What tells the two sides of a comparison apart.
 pub fn labels(comparison: &Comparison) -> [String; 2] {

@@ -56,7 +56,7 @@ impl Tune {
         let job = Job { search: search.or(job.search).or(Some(Search::Quick)), ..job };
         let launch = self.bench.launch_if_asked()?;
         // A store that cannot take the winners is found before the search.
-        winners::update(warn, |_| ())?;
+        winners::update(warn, |_| ()).map_err(|error| bad_input(format!("{error:#}")))?;
         let mut reports = Vec::new();
         let ended = session::run(job, launch, &mut reports);
         ensure!(

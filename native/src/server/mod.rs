@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use tiny_http::{Header, Method, Request};
 
 use crate::bundle::Bundle;
@@ -47,8 +47,9 @@ struct Site {
 impl Server {
     /// Listens on a port of 127.0.0.1, or on any free one if `port` is 0.
     pub fn start(bundle: Bundle, port: u16, api: Api) -> Result<Self> {
-        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-            .with_context(|| format!("cannot listen on port {port}"))?;
+        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|cause| {
+            convlab::Error::Invalid(format!("cannot listen on port {port}: {cause}"))
+        })?;
         let port = socket.local_addr()?.port();
         let token = format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
         let listener =

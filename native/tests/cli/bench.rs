@@ -69,6 +69,8 @@ fn bad_input_gives_its_cause_and_status_2() {
         ("bench ic3oc4ih8kh3 --algorithm depthwise", "depthwise"),
         ("bench vgg16 --algorithm depthwise", "no layer can run"),
         ("bench vgg16 --isa simd128", "simd128 needs a browser"),
+        ("bench vgg16 --browser firefox", "write --browser=firefox"),
+        ("bench vgg16 --batch 0", "above 0"),
         ("bench vgg16 --tile 7x777", "no kernel has tile 7x777"),
         ("bench vgg16 --threads 0", "--threads"),
         ("bench vgg16 --batch 0", "--batch"),

@@ -90,7 +90,7 @@ fn without_a_bundle_the_command_to_make_it_is_named() {
     let folder = Folder::new();
     folder.write("web/empty", "");
     for arguments in ["serve --no-open", "compare vgg16 --time 999"] {
-        folder.run(arguments).ended_with(1, "cargo xtask build");
+        folder.run(arguments).ended_with(2, "cargo xtask build");
     }
 }
 

@@ -83,5 +83,5 @@ fn what_cannot_work_is_refused_before_the_search() {
     folder.run(&format!("tune {DENSE} --tolerance -1")).ended_with(2, "give 0 to 1");
     folder.run(&format!("tune {DENSE} --tuned")).ended_with(2, "searches anew");
     folder.write("cache", "a file");
-    assert_eq!(folder.run(&format!("tune {DENSE}")).ended_with(1, "cannot write").stdout, "");
+    assert_eq!(folder.run(&format!("tune {DENSE}")).ended_with(2, "cannot write").stdout, "");
 }

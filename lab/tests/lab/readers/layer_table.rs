@@ -26,6 +26,8 @@ fn tables_from_editors_and_spreadsheets_read_alike() {
     for variant in [
         TABLE.replace('\t', "   "),
         TABLE.replace('\t', ", "),
+        TABLE.replace("\tci\t", "\t\"ci \"\t"),
+        TABLE.replace("\tt\t", "\tbatch\t"),
         TABLE.replace("\n2\t", "\n2.0\t"),
         TABLE.to_uppercase().replace("#L", "L"),
         TABLE.replace("\t40", "\t40.0").replace("16\n", "16 # half, at last\n"),
@@ -49,6 +51,8 @@ fn a_doubtful_row_is_refused_with_its_line() {
     assert!(refusal(TABLE.replace("\t40", "")).starts_with("file: line 3: 9 cells"));
     assert!(refusal(format!("{TABLE}the end")).starts_with("file: line 6: 2 cells"));
     assert!(refusal(TABLE.replace("\n1\t", "\n#REF!\t")).starts_with("file: line 3: #REF! is"));
+    let reordered = TABLE.replace("kn\two\tho\tt\tkh\tkw\tci", "ci\two\tho\tbatch\tkh\tkw\tkn");
+    assert!(refusal(reordered).ends_with("an order of its own, but lacks 't'"));
     assert!(refusal("1,".repeat(5000)).starts_with("file: line 1: 1000 cells"));
 }
 
