@@ -5,7 +5,7 @@ dependencies:
   - onednn=3.13.4=omp*
   - pip
   - pip:
-      - ai-edge-litert==2.4.1
+      - ai-edge-litert==2.5.1
       - ncnn==1.0.20261020
       - numpy==2.4.6
       - onnx==1.24.0

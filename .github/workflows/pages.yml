@@ -20,8 +20,10 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Install the toolchain of rust-toolchain.toml
-        run: rustup toolchain install
+      - run: rustup update stable
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 26
       - run: cargo xtask dist --web
       - uses: actions/upload-pages-artifact@v4
         with:

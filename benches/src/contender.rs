@@ -35,7 +35,7 @@ impl Library {
     pub const BROWSER_PEERS: &[Self] = &[Self::LitertJs, Self::OnnxruntimeWeb];
 
     pub fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        self.to_possible_value().map_or_default(|value| value.get_name().to_owned())
     }
 
     pub fn is_peer(self) -> bool {

@@ -120,7 +120,7 @@ pub fn device_csv(device: &Device) -> String {
     let row = |set: &InstructionSet| {
         vec![
             ("isa", set.isa.to_string()),
-            ("peak_gflops", set.peak_gflops.map(|peak| peak.to_string()).unwrap_or_default()),
+            ("peak_gflops", set.peak_gflops.map_or_default(|peak| peak.to_string())),
             ("tiles", crate::text::list(&set.tiles)),
             ("missing", inert(set.missing.as_deref().unwrap_or_default())),
         ]

@@ -94,7 +94,7 @@ impl Job {
         let tiles = tiles(self.options.isa);
         if let Some(tile) = self.options.tile.take_if(|tile| !tiles.contains(tile)) {
             let names = crate::text::list(&tiles);
-            let whose = self.options.isa.map_or(String::new(), |isa| format!("{isa} "));
+            let whose = self.options.isa.map_or_default(|isa| format!("{isa} "));
             let error =
                 Error::Unsupported(format!("no {whose}kernel has tile {tile}: use {names}"));
             ignore(format!("--tile {tile}"), error)?;

@@ -109,6 +109,8 @@ impl Caches {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
 
     #[test]
@@ -128,7 +130,7 @@ mod tests {
         let (caches, warnings) =
             Caches::from_cache_arch("2 9 4 64 2 # odd\r\r1 64 1 64 1").unwrap();
         assert_eq!([caches.l1, caches.l2, caches.l3].map(|it| it.size_bytes), [64, 512, 512]);
-        assert!(matches!(&warnings[..], [it] if it.starts_with("line 1: L2 is said to have 9")));
+        assert_matches!(&warnings[..], [it] if it.starts_with("line 1: L2 is said to have 9"));
     }
 
     #[test]

@@ -208,6 +208,8 @@ impl<P> Final<P> {
 
 #[cfg(test)]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::tune::Search;
     use crate::{Geometry, Options, Shape};
@@ -284,7 +286,7 @@ mod tests {
         assert_eq!(outcome.candidates[0].config, best.to_string());
         assert_eq!(runs.iter().filter(|&&config| config == poor).count(), 1);
         let marked = Vec::from_iter(outcome.candidates.iter().filter(|it| it.default));
-        assert!(matches!(marked[..], [it] if it.finalist && it.config == default.to_string()));
+        assert_matches!(marked[..], [it] if it.finalist && it.config == default.to_string());
     }
 
     #[test]
@@ -305,7 +307,7 @@ mod tests {
         assert_eq!((outcome.winner, &outcome.rejected[..]), (all[2], &all[..2]));
         assert_eq!(outcome.candidates.len(), all.len() - 2);
         let error = race(Search::Tiles, &all, cost).0.unwrap_err();
-        assert!(matches!(error, Error::Verification(_)), "{error}");
+        assert_matches!(error, Error::Verification(_));
     }
 
     #[test]

@@ -23,7 +23,7 @@ impl Key {
     /// of it.
     pub fn new(machine: &str, options: &Options) -> Self {
         fn forced(name: &str, value: Option<impl std::fmt::Display>) -> String {
-            value.map(|value| format!(" {name}={value}")).unwrap_or_default()
+            value.map_or_default(|value| format!(" {name}={value}"))
         }
         let build = [
             concat!("convlab ", env!("CARGO_PKG_VERSION")).to_owned(),

@@ -46,7 +46,7 @@ impl Workbench {
 
     fn save(&mut self, extension: &str, bytes: Vec<u8>) {
         let name = self.history.shown().first().map_or("convlab", |run| &run.name);
-        let name = name.strip_suffix(".json").unwrap_or(name);
+        let name = name.trim_suffix(".json");
         let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let stem = words.chain(["convlab"]).take(8).collect::<Vec<_>>().join("-").to_lowercase();
         let saved = self.files.save(format!("{stem}.{extension}"), bytes);

@@ -26,7 +26,7 @@ impl Listed for Draft {
     }
 
     fn problem(&self) -> String {
-        Shape::new(self.geometry).map(|shape| shape.to_string()).unwrap_or_default()
+        Shape::new(self.geometry).map_or_default(|shape| shape.to_string())
     }
 
     fn is_off(&self) -> bool {

@@ -184,7 +184,7 @@ impl Setup {
 
     /// Whether the layers came from a file of this name, edited since or not.
     pub fn is_from(&self, file: &str) -> bool {
-        self.name.strip_suffix(EDITED).unwrap_or(&self.name) == file
+        self.name.trim_suffix(EDITED) == file
     }
 
     pub fn enabled(&self) -> impl Iterator<Item = &Draft> + Clone {

@@ -1,10 +1,6 @@
 // Runs the wasm-bindgen-test cases of one module, given the path of its Node bindings.
 
 import { createRequire } from "node:module";
-import { setFlagsFromString } from "node:v8";
-
-// Later versions have relaxed SIMD without being asked.
-if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
 
 // What wasm-bindgen-test expects of its runner.
 globalThis.__wbgtest_og_console_log = console.log;

@@ -76,10 +76,9 @@ impl Engine {
 
 /// `cargo SUBCOMMAND --target TARGET`, without any `RUSTFLAGS` that were meant for the host.
 pub fn cargo<'a>(sh: &'a Shell, subcommand: &str, target: &str) -> Result<Cmd<'a>> {
+    tools::rust_src(sh)?;
     Ok(cmd!(sh, "cargo {subcommand} --locked --target {target} -Zbuild-std=std,panic_abort")
         .env_remove("RUSTFLAGS")
         .env("CARGO_TARGET_DIR", folder(sh))
-        .env("RUSTC_BOOTSTRAP", "1")
-        // Internal to cargo, which is one reason why the toolchain is pinned.
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", tools::rust_src(sh)?))
+        .env("RUSTC_BOOTSTRAP", "1"))
 }

@@ -35,8 +35,9 @@ pub const DLLTOOL: Tool = Tool {
     programs: &["x86_64-w64-mingw32-dlltool"],
     debian_packages: &["binutils-mingw-w64-x86-64"],
 };
+/// Distributions' own are too old.
 pub const NODE: Tool =
-    Tool { name: "Node.js", programs: &["npm"], debian_packages: &["nodejs", "npm"] };
+    Tool { name: "Node.js 26 or later", programs: &["npm"], debian_packages: &[] };
 pub const PYTHON: Tool =
     Tool { name: "Python with venv", programs: &[], debian_packages: &["python3-venv"] };
 pub const QEMU: Tool = Tool {
@@ -91,6 +92,9 @@ pub fn install(sh: &Shell, tools: &[Tool]) -> Result<()> {
         eprintln!("note: this needs {names}. Install what is missing with your package manager.");
         return Ok(());
     }
+    if let Some(tool) = missing.iter().find(|tool| tool.debian_packages.is_empty()) {
+        bail!("this needs {}: install it, and run this again", tool.name);
+    }
     let packages: Vec<&str> = missing.iter().flat_map(|t| t.debian_packages).copied().collect();
     if io::stdin().is_terminal() {
         eprint!("This needs {names}.\nRun `apt-get install {}`? [y/N] ", packages.join(" "));
@@ -103,26 +107,13 @@ pub fn install(sh: &Shell, tools: &[Tool]) -> Result<()> {
     cmd!(sh, "sh -c {script} sh {packages...}").run().with_context(|| format!("missing: {names}"))
 }
 
-/// The folder of the standard library's source, from rustup or else from conda-forge.
-pub fn rust_src(sh: &Shell) -> Result<PathBuf> {
-    const LIBRARY: &str = "lib/rustlib/src/rust/library";
+/// Adds the standard library's source, which rustup's profiles leave out.
+pub fn rust_src(sh: &Shell) -> Result<()> {
     let sysroot = PathBuf::from(cmd!(sh, "rustc --print sysroot").read()?);
-    let version = cmd!(sh, "rustc --version").read()?;
-    let version = version.split(' ').nth(1).context("rustc gave no version")?;
-    let conda = crate::in_target(sh, &format!("tools/rust-src-{version}"));
-    let find =
-        || [&sysroot, &conda].map(|root| root.join(LIBRARY)).into_iter().find(|p| p.exists());
-
-    if find().is_none() && cmd!(sh, "rustup component add rust-src").run().is_err() {
-        if which("micromamba").is_err() {
-            bail!("rustup cannot fetch rust-src, and there is no micromamba to try conda-forge");
-        }
-        eprintln!("note: rustup cannot fetch rust-src, so it comes from conda-forge");
-        cmd!(sh, "micromamba create -qy --no-deps -p {conda} -c conda-forge rust-src={version}")
-            .ignore_stdout()
-            .run()?;
+    if !sysroot.join("lib/rustlib/src/rust/library").exists() {
+        cmd!(sh, "rustup component add rust-src").run().context("missing: rust-src")?;
     }
-    find().context("rust-src was fetched, but holds no standard library")
+    Ok(())
 }
 
 /// The browser that Playwright drives.

@@ -32,7 +32,7 @@ fn row(id: u64, shape: Option<Shape>, measured: Option<&Measurement>) -> String 
     let Tile { mr, nr } = super::convert_tile(tile, algorithm);
     let sizes =
         |it: Shape| ([it.batch, it.output_channels, it.input_channels], it.output(), it.kernel);
-    let ([n, k, c], [ho, wo], [kh, kw]) = shape.map(sizes).unwrap_or_default();
+    let ([n, k, c], [ho, wo], [kh, kw]) = shape.map_or_default(sizes);
     let (seconds, gflops) = measured.map_or((0.0, 0.0), |it| (it.seconds, it.gflops));
     let [time, error] = [seconds, measured.and_then(|it| it.error).unwrap_or(-1.0)].map(scientific);
     format!(

@@ -89,7 +89,7 @@ impl Run {
 
     /// Ends the job, and returns the results that it was holding back.
     pub fn cancel(self) -> Vec<Event> {
-        self.pace.map(|mut pace| pace.release()).unwrap_or_default()
+        self.pace.map_or_default(|mut pace| pace.release())
     }
 
     fn work(&mut self) -> Vec<Event> {

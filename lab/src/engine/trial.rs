@@ -252,7 +252,7 @@ impl Stage {
             set_weights_seconds: self.set_weights_seconds,
             packed_bytes: plan.packed_bytes().unwrap_or(0),
             scratch_bytes: plan.scratch_bytes(),
-            phases: self.profiler.as_ref().map(Profiler::costs).unwrap_or_default(),
+            phases: self.profiler.as_ref().map_or_default(Profiler::costs),
             probe_gflops: Vec::new(),
             logged: layer.logged.clone(),
             candidates: self.choice.candidates.clone(),

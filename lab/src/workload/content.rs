@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
-use std::string::FromUtf8Error;
 
 use convlab::{Error, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -105,8 +104,7 @@ fn read_text(reader: &mut dyn Read) -> Result<Text> {
         let advice = "a workload is an ONNX model, UTF-8, or UTF-16 with a byte order mark";
         Err(Error::Invalid(format!("it is not text: {advice}")))
     } else {
-        let mend = |bad: FromUtf8Error| String::from_utf8_lossy(bad.as_bytes()).into_owned();
-        Ok(Text::Whole(String::from_utf8(kept).unwrap_or_else(mend)))
+        Ok(Text::Whole(String::from_utf8_lossy_owned(kept)))
     }
 }
 

@@ -90,7 +90,7 @@ fn split_values(descriptor: &str) -> Parsed<(Values, &str)> {
             _ => format!("{key} does not fit 64 bits"),
         })?;
         values.insert(key, value.into());
-        rest = after_value.strip_prefix('_').unwrap_or(after_value);
+        rest = after_value.trim_prefix('_');
     }
     Ok((values, rest.get(1..).unwrap_or_default()))
 }

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use convlab::{Error, Geometry, Shape};
 use convlab_lab::Layer;
 use proptest::prelude::*;
@@ -87,7 +89,7 @@ fn errors_name_their_cause() {
         let message = Layer::from_descriptor(descriptor).expect_err(descriptor).to_string();
         assert!(message.contains(cause), "{descriptor}: {message}");
     }
-    assert!(matches!(Layer::from_descriptor("ic3oc4id8kd3"), Err(Error::Unsupported(_))));
+    assert_matches!(Layer::from_descriptor("ic3oc4id8kd3"), Err(Error::Unsupported(_)));
 }
 
 fn shapes() -> impl Strategy<Value = Shape> {

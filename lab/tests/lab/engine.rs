@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use convlab::{Algorithm, Caches, ERROR_LIMIT, Isa, Options, Tile};
 use convlab_lab::{CacheSource, Engine, Event, Host, Job, Report, Request, Target, Workload};
 
@@ -156,7 +158,7 @@ fn a_cancel_ends_a_long_measurement_and_all_that_waits() {
     let long = Job { seconds: Job::MAX_SECONDS, ..job(LAYERS) };
     engine.submit(Request::Run { job: long.clone() });
     engine.submit(Request::Run { job: long });
-    assert!(matches!(engine.step(), Some(Event::Started { layers: 2, .. })));
+    assert_matches!(engine.step(), Some(Event::Started { layers: 2, .. }));
     assert_eq!(engine.step(), Some(Event::Working));
     engine.submit(Request::Cancel);
     engine.submit(Request::Cancel);
@@ -178,7 +180,7 @@ fn a_watched_job_loses_no_result_to_its_end_or_to_a_cancel() {
     let mut events = Vec::from_iter([(); 2].map(|()| engine.step().unwrap()));
     engine.submit(Request::Cancel);
     events.extend(std::iter::from_fn(|| engine.step()));
-    assert!(matches!(events[..], [.., Event::Skipped { .. }, Event::Cancelled]), "{events:?}");
+    assert_matches!(events[..], [.., Event::Skipped { .. }, Event::Cancelled]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The split of a gap, and drift, on reports with made-up times.
 
+use std::assert_matches;
+
 use convlab::{Gemm, Isa};
 use convlab_lab::{Cause, Comparison, Gap, Job, Report, Target, Workload, export};
 
@@ -91,7 +93,7 @@ fn on_arm_the_wasm_engine_has_the_whole_gap() {
         Gap::new(&report(Isa::Neon, 2, 1.0), &[], &report(isa, 2, slowness)).unwrap()
     };
     let gap = explain(Isa::Simd128, 2.0);
-    assert!(matches!(&gap.factors[..], [it] if (it.cause, it.factor) == (Cause::WasmEngine, 2.0)));
+    assert_matches!(&gap.factors[..], [it] if (it.cause, it.factor) == (Cause::WasmEngine, 2.0));
     assert!(gap.explanation.contains("includes the lack of fused multiply-add"));
     assert!(!explain(Isa::RelaxedSimd, 2.0).explanation.contains("fused"));
     assert!(explain(Isa::RelaxedSimd, 1.0).explanation.ends_with("within the noise."));
@@ -113,7 +115,7 @@ fn a_lasting_change_of_speed_is_drift_and_a_passing_one_is_not() {
     assert_eq!(warnings(&[10.0, 5.0]), [""; 0]);
     assert_eq!(warnings(&[10.0, 10.3, 4.0, 5.0, 10.0, 9.8, 10.0, 10.1, 3.0, 10.0]), [""; 0]);
     let throttled = warnings(&[[10.0; 40].as_slice(), &[8.0; 20]].concat());
-    assert!(matches!(&throttled[..], [it] if it.contains("drifted by 25% during the run")));
+    assert_matches!(&throttled[..], [it] if it.contains("drifted by 25% during the run"));
 
     let [fast, slow] = [12.0, 10.0].map(|gflops| with_probes(&[gflops; 6]));
     assert!(Comparison::new(&fast, &slow).warnings()[0].contains("20% from one run to the next"));
@@ -121,5 +123,5 @@ fn a_lasting_change_of_speed_is_drift_and_a_passing_one_is_not() {
     (browser.machine.target, browser.machine.browser) = (Target::Wasm, Some("any".to_owned()));
     assert_eq!(Comparison::new(&fast, &browser).warnings(), [""; 0]);
     let gap = Gap::new(&fast, &[(Cause::VectorWidth, &slow)], &browser).unwrap();
-    assert!(matches!(&gap.warnings[..], [it] if it.starts_with("vector width: the machine's")));
+    assert_matches!(&gap.warnings[..], [it] if it.starts_with("vector width: the machine's"));
 }

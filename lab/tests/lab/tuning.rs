@@ -1,5 +1,7 @@
 //! Searches in the engine, the saved store, and conclusions from reports.
 
+use std::assert_matches;
+
 use convlab::tune::{Key, Search, Store};
 use convlab::{Algorithm, Error, Gemm, Isa, Options, Tile};
 use convlab_lab::{Engine, Event, Host, Job, Layer, Report, Request, Workload, export};
@@ -23,9 +25,9 @@ fn a_store_of_format_1_is_read_and_written_unchanged() {
 #[test]
 fn a_newer_store_is_told_from_a_damaged_one() {
     let newer = Store::from_json(r#"{"format": 2, "machines": 7}"#).unwrap_err();
-    assert!(matches!(&newer, Error::Unsupported(it) if it.contains("format 2")), "{newer}");
+    assert_matches!(&newer, Error::Unsupported(it) if it.contains("format 2"));
     for end in 0..SAVED.trim_end().len() {
-        assert!(matches!(Store::from_json(&SAVED[..end]), Err(Error::Invalid(_))));
+        assert_matches!(Store::from_json(&SAVED[..end]), Err(Error::Invalid(_)));
     }
 }
 
@@ -54,7 +56,7 @@ fn a_search_can_be_cancelled() {
     let job = Job { search: Some(Search::Quick), seconds: Job::MAX_SECONDS, ..job(DENSE) };
     let mut engine = Engine::new(Host::default());
     engine.submit(Request::Run { job });
-    assert!(matches!(engine.step(), Some(Event::Started { .. })));
+    assert_matches!(engine.step(), Some(Event::Started { .. }));
     assert_eq!(engine.step(), Some(Event::Working));
     engine.submit(Request::Cancel);
     assert_eq!([engine.step(), engine.step()], [Some(Event::Cancelled), None]);
@@ -74,7 +76,7 @@ fn a_browser_says_what_to_do_about_an_outside_gemm() {
     let job = Job { options: Options { algorithm, gemm, ..Options::default() }, ..job(DENSE) };
     let browser = || Host::browser("test", 1, None);
     let events = ask(browser(), Request::Run { job: job.clone() });
-    assert!(matches!(&events[..], [Event::Refused { message }] if message.contains("natively")));
+    assert_matches!(&events[..], [Event::Refused { message }] if message.contains("natively"));
     let report = run(browser(), Job { ignore_unfit_options: true, ..job });
     assert_eq!(report.ignored, ["--gemm blis"]);
     assert_eq!(report.layers[0].algorithm, "lowering");

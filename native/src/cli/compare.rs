@@ -47,7 +47,7 @@ impl Compare {
                     table::comparison(&Comparison::new(first, second), bench.details)
                         + &phases::tables(first)
                         + &phases::tables(second)
-                        + &gap.as_ref().map(gap_table).unwrap_or_default()
+                        + &gap.as_ref().map_or_default(gap_table)
                 }
                 _ => bench.table(&reports[0]),
             });

@@ -128,7 +128,7 @@ fn conclusions_table(report: &Report, conclusions: &Conclusions, details: bool) 
         Some(Single { algorithm, isa, tile, seconds, near_layers, .. }) => format!(
             "The best single {what} is {}--isa {isa} --tile {tile}: {} ({}), near the best on \
             {near_layers} of {layers}.",
-            algorithm.map(|it| format!("--algorithm {it} ")).unwrap_or_default(),
+            algorithm.map_or_default(|it| format!("--algorithm {it} ")),
             text::seconds(seconds),
             excess(seconds, best_seconds),
         ),

@@ -88,8 +88,7 @@ impl Running {
     }
 
     pub fn wait(mut self) -> Ended {
-        let stdout =
-            self.0.stdout.take().map_or(String::new(), |it| std::io::read_to_string(it).unwrap());
+        let stdout = self.0.stdout.take().map_or_default(|it| std::io::read_to_string(it).unwrap());
         let stderr = std::io::read_to_string(self.0.stderr.take().unwrap()).unwrap();
         Ended { status: self.0.wait().unwrap().code(), stdout, stderr }
     }

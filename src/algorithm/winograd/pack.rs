@@ -59,7 +59,7 @@ impl Packer {
                 for row_part in 0..row_parts {
                     combine(halves, &self.filters, vertical.taps(row_part), &self.rows[0][y]);
                     let mut point_start = row_start;
-                    for x in 0..horizontal.points {
+                    for (x, factors) in self.rows[1][..horizontal.points].iter().enumerate() {
                         let column_parts = horizontal.live_parts(x);
                         for column_part in 0..column_parts {
                             let line = &mut packed[point_start
@@ -68,7 +68,7 @@ impl Packer {
                                 &mut line[..line_len],
                                 halves,
                                 horizontal.taps(column_part),
-                                &self.rows[1][x],
+                                factors,
                             );
                         }
                         point_start += row_parts * column_parts * part_len;

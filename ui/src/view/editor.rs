@@ -109,9 +109,7 @@ pub fn show(ui: &mut Ui, draft: &mut Draft) {
     ui.spacing_mut().item_spacing = vec2(8.0, 5.0);
     let shape = Shape::new(draft.geometry);
     diagram::show(ui, shape.as_ref().ok());
-    ui.vertical_centered(|ui| {
-        ui.label(widgets::caption(shape.as_ref().map(cost).unwrap_or_default()))
-    });
+    ui.vertical_centered(|ui| ui.label(widgets::caption(shape.as_ref().map_or_default(cost))));
     ui.separator();
 
     widgets::field(ui, "Name", "What the results call this layer", |ui| {

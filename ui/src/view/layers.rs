@@ -130,7 +130,7 @@ fn list(ui: &mut Ui, setup: &mut Setup, selection: &mut Selection, height: f32) 
                     };
                 });
                 if has_work {
-                    let work = shape.map(|shape| words::flops(shape.flops())).unwrap_or_default();
+                    let work = shape.map_or_default(|shape| words::flops(shape.flops()));
                     row.col(|ui| drop(widgets::right(ui, |ui| ui.weak(work))));
                 }
                 if row.response().clicked() {
