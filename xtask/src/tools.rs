@@ -137,7 +137,7 @@ pub fn rust_linters(sh: &Shell) -> Result<()> {
 /// Installs the development packages of web/package.json.
 pub fn node_modules(sh: &Shell) -> Result<()> {
     let _web = sh.push_dir("web");
-    Ok(cmd!(sh, "{NPM} install --no-audit --no-fund --no-save").run()?)
+    Ok(cmd!(sh, "{NPM} install --no-audit --no-fund --no-save").ignore_stdout().run()?)
 }
 
 pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
