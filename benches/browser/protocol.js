@@ -97,7 +97,7 @@ export async function serve(threads, start) {
     }
   }
 
-  for (let message = { request: "start" }; ; ) {
+  for (let message = { request: "start" }; ;) {
     const response = await answer(message).then(
       (body) => fetch(address("done"), { method: "POST", body: new Blob([body]) }),
       (error) => fetch(address("failed"), { method: "POST", body: String(error) }),
