@@ -60,6 +60,9 @@ impl Caches {
         for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
             let at = |message: String| format!("line {}: {message}", index + 1);
             let refuse = |message: &str| Err(Error::Invalid(at(message.to_owned())));
+            if is_spreadsheet_error(line.split_whitespace().next().unwrap_or_default()) {
+                return refuse("the level is a spreadsheet's error, not a number");
+            }
             let fields = line.split('#').next().unwrap_or_default().split_whitespace();
             let numbers =
                 fields.take(6).map(|field| field.parse::<u64>().ok().filter(|&it| it > 0));
@@ -107,6 +110,15 @@ impl Caches {
     }
 }
 
+/// Such as `#REF!`, which would pass for a comment.
+fn is_spreadsheet_error(word: &str) -> bool {
+    word == "#N/A"
+        || word.starts_with('#')
+            && word.ends_with(['!', '?'])
+            && word.len() > 2
+            && !word.contains(char::is_lowercase)
+}
+
 #[cfg(test)]
 mod tests {
     use std::assert_matches;
@@ -140,6 +152,7 @@ mod tests {
             ("1 64 1 64", "line 1: give five numbers"),
             ("1 64 1 64 0", "line 1: give five numbers"),
             ("1 64 1 64 1\r\n1 64 1 64 1", "line 2: level 1 is given twice"),
+            ("#REF!\t64 1 64 1", "line 1: the level is a spreadsheet's error"),
             ("4 64 1 64 1", "line 1: the level must be"),
             ("1 1 4294967296 4294967296 1", "limit of 2 GiB"),
             ("1 64 1 64 1\n3 64 1 64 1", "levels 1 and 2"),

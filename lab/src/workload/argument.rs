@@ -39,7 +39,8 @@ impl Argument {
         if name == "-" {
             Source { name: "standard input", length: None, shapes, files: Some(path) }
                 .read(&mut io::stdin())
-        } else if let Some(preset) = Workload::preset(name) {
+        } else if let Some(mut preset) = Workload::preset(name) {
+            content::note_unused(shapes, name, &mut preset);
             Ok(Self::Workload(preset))
         } else if path.exists() {
             let mut file = File::open(path)
@@ -55,6 +56,7 @@ impl Argument {
                 }
                 layer => workload.add(name.to_owned(), layer),
             }
+            content::note_unused(shapes, name, &mut workload);
             Ok(Self::Workload(workload))
         } else {
             let presets = text::list(PRESETS.iter().map(|preset| preset.name));

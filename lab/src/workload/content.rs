@@ -54,11 +54,17 @@ impl Source<'_> {
         };
         if let Ok(workload) = &mut workload
             && !is_model
-            && *self.shapes != InputShapes::default()
         {
-            workload.note(format!("input shapes apply only to ONNX models, and not to {name}"));
+            note_unused(self.shapes, name, workload);
         }
         named(name, workload).map(Argument::Workload)
+    }
+}
+
+/// For a workload that is not a model.
+pub(super) fn note_unused(shapes: &InputShapes, name: &str, workload: &mut Workload) {
+    if *shapes != InputShapes::default() {
+        workload.note(format!("input shapes apply only to ONNX models, and not to {name}"));
     }
 }
 

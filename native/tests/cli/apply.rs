@@ -70,6 +70,7 @@ fn mismatches_are_named_and_nothing_is_written() {
     save(&folder, "w", &[1, 2, 1, 1], &[1, 2]);
     save(&folder, "three", &[1, 3, 1, 1], &[1, 2, 3]);
     save(&folder, "flat", &[2], &[1, 2]);
+    save(&folder, "line", &[1, 1, 2], &[1, 2]);
     save(&folder, "short", &[1, 2, 1, 1], &[1]);
     save(&folder, "vast", &[1 << 40, 1 << 40, 1, 1], &[1]);
     save(&folder, "huge", &[1 << 25, 1 << 25, 1, 1], &[1]);
@@ -91,6 +92,7 @@ fn mismatches_are_named_and_nothing_is_written() {
         ("text --weights w", "not a .npy file"),
         ("claim --weights w", "its header is longer"),
         ("absent --weights w", "cannot read absent"),
+        ("line --weights line --stride 2,3", "--stride takes one value"),
         ("x --weights w --stride 0", "stride is 0"),
         ("x --weights w --padding 1,2,3", "--padding takes"),
     ] {

@@ -203,3 +203,11 @@ fn completions_know_the_options_and_their_values() {
         assert!(script.contains("in-sequence") && script.contains("winograd"), "{shell}");
     }
 }
+
+#[test]
+fn an_input_shape_that_no_model_takes_is_a_warning() {
+    for workload in ["vgg16", "mb1ic2oc2ih4kh3"] {
+        let arguments = format!("layers {workload} --input-shape 1x3x4x4");
+        Folder::new().run(&arguments).ended_with(0, "input shapes apply only to ONNX models");
+    }
+}
